@@ -1,0 +1,34 @@
+//! The BM25 formula. Stores walk the postings; what a posting is worth is decided here.
+
+use crate::analysis::OCCURRENCE;
+
+const K1: f32 = 1.2;
+const B: f32 = 0.75;
+
+/// BM25 over one visible set.
+#[derive(Clone, Copy, Debug)]
+pub struct Bm25 {
+    passages: u64,
+    length_factor: f32,
+}
+
+impl Bm25 {
+    /// For a set of `passages` that hold `words` words together.
+    pub fn new(passages: u64, words: u64) -> Self {
+        let inverse_average = passages as f64 / words.max(1) as f64;
+        Self { passages, length_factor: f32::from(OCCURRENCE) * K1 * B * inverse_average as f32 }
+    }
+
+    /// The weight of a term that `holders` of the passages have. Always above zero.
+    pub fn idf(&self, holders: u64) -> f32 {
+        (((self.passages - holders) as f64 + 0.5) / (holders as f64 + 0.5)).ln_1p() as f32
+    }
+
+    /// The share of a term's weight that a passage of `length` words earns, from 0 to k1 + 1.
+    #[inline]
+    pub fn saturation(&self, strength: u8, length: u32) -> f32 {
+        const FLOOR: f32 = OCCURRENCE as f32 * K1 * (1.0 - B);
+        let strength = f32::from(strength);
+        strength * (K1 + 1.0) / (strength + FLOOR + self.length_factor * length as f32)
+    }
+}
