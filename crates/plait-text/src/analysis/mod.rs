@@ -1,0 +1,102 @@
+//! Turns passages and queries into terms.
+
+mod fold;
+mod identifier;
+mod language;
+mod passage;
+mod query;
+mod scan;
+mod shape;
+mod stop_words;
+mod word;
+
+use std::ops::Range;
+
+use plait_core::analysis::{AnalyzedQuery, Analyzer, Identifier, PassageTerms, Term};
+use plait_core::document::PassageText;
+use rustc_hash::FxHashSet;
+
+use identifier::{Speller, names};
+use scan::{Kind, tokens};
+
+/// The fields that terms are made in.
+mod field {
+    /// Numbers, and words of scripts that have no stemmer.
+    pub const UNSTEMMED: u8 = 0;
+    pub const ACCENTED: u8 = 1;
+    pub const GRAM: u8 = 2;
+    pub const VERBATIM: u8 = 3;
+    pub const LOOSE: u8 = 4;
+    /// Each language has a field for its stems, from this one up.
+    pub const FIRST_LANGUAGE: u8 = 8;
+}
+
+/// Analyses text of any language, with no setting.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TextAnalyzer;
+
+impl Analyzer for TextAnalyzer {
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn passage(&self, passage: PassageText<'_>, terms: &mut PassageTerms) {
+        terms.occurrences.clear();
+        // The body comes first, so that it decides the language.
+        let texts = [passage.body, passage.heading, passage.title, passage.context];
+        let length = passage::occurrences(&texts, |_, term, strength| {
+            terms.occurrences.push((term, strength));
+        });
+        terms.length = length.try_into().unwrap_or(u32::MAX);
+    }
+
+    fn query(&self, text: &str) -> AnalyzedQuery {
+        query::analyze(text)
+    }
+}
+
+impl TextAnalyzer {
+    /// The byte ranges in `text` of the words and identifiers that match `query`. They are in
+    /// order, and neither overlap nor touch.
+    pub fn highlights(&self, query: &str, text: &str) -> Vec<Range<usize>> {
+        let wanted: FxHashSet<Term> =
+            self.query(query).terms.into_iter().flat_map(|term| term.forms).collect();
+        let mut matches = Vec::new();
+        passage::occurrences(&[text], |bytes, term, _| {
+            if wanted.contains(&term) {
+                matches.push(bytes);
+            }
+        });
+        matches.sort_by_key(|bytes| bytes.start);
+        matches.dedup_by(|next, kept| {
+            let touches = next.start <= kept.end;
+            if touches {
+                kept.end = kept.end.max(next.end);
+            }
+            touches
+        });
+        matches
+    }
+
+    /// The distinct certain identifiers that `text` names, in order. A path or a qualified name
+    /// is followed by those of its segments that are certain themselves.
+    pub fn identifiers(&self, text: &str) -> Vec<Identifier> {
+        let mut speller = Speller::default();
+        let mut seen = FxHashSet::default();
+        let mut found = Vec::new();
+        for token in tokens(text).filter(|token| token.kind == Kind::Compound) {
+            let compound = &text[token.bytes];
+            names(compound, |name| {
+                let name = &compound[name];
+                let is_segment = identifier::segments(name).next() == Some(0..name.len());
+                if (name == compound || is_segment) && shape::is_certain(name) {
+                    let identifier = speller.identifier(name);
+                    if seen.insert(identifier.verbatim) {
+                        found.push(identifier);
+                    }
+                }
+            });
+        }
+        found
+    }
+}

@@ -1,0 +1,180 @@
+//! Cuts documents into passages.
+//!
+//! Every heading starts a passage. A section that is too long is cut in two at its strongest
+//! boundary, again and again, until the pieces fit.
+
+mod boundary;
+mod budget;
+mod split;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use plait_core::document::{Chunk, Document, Format};
+use plait_core::model::TokenCounter;
+use serde::{Deserialize, Serialize};
+
+use crate::front_matter::FrontMatter;
+use crate::outline::{Heading, Listing, Outline};
+use budget::{Budget, Room};
+
+/// A heading, or a table's column names, is cut to this many bytes.
+const LONGEST_LABEL: usize = 1000;
+
+/// How large passages are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ChunkOptions {
+    /// The most tokens in a passage. The model's limit applies as well.
+    pub tokens: usize,
+    /// Up to how many tokens of whole sentences or lines a passage repeats from the one before it
+    /// in its section. At most half of a passage is repeated.
+    pub overlap: usize,
+}
+
+impl Default for ChunkOptions {
+    fn default() -> Self {
+        Self { tokens: 480, overlap: 0 }
+    }
+}
+
+/// All of a document as one chunk, without front matter and outer white space. `None` if that
+/// leaves nothing.
+pub fn whole(document: &Document) -> Option<Chunk> {
+    let text = &document.text;
+    let start = match document.format {
+        Format::Markdown => FrontMatter::find(text).and_then(|found| found.end).unwrap_or(0),
+        Format::Plain => 0,
+    };
+    trimmed(text, start..text.len()).map(|bytes| Chunk { bytes, heading: String::new() })
+}
+
+/// Cuts a document into chunks, in order, that together hold all of [`whole`] but white space.
+///
+/// Each fits the model of `counter` together with its heading and the document's title and
+/// context, unless those two leave next to no room. With no `counter`, tokens are estimated.
+pub fn chunk(
+    document: &Document,
+    counter: Option<&dyn TokenCounter>,
+    options: ChunkOptions,
+) -> Vec<Chunk> {
+    let Some(Chunk { bytes: body, .. }) = whole(document) else { return Vec::new() };
+    // The first line's indentation is part of the structure.
+    let start = document.text[..body.start].trim_end_matches([' ', '\t']).len();
+    let lines = UnixLines::new(&document.text, start..body.end);
+    let outline = Outline::of(&lines.text, document.format);
+    let budget = Budget::new(document, counter, options);
+
+    let mut chunks = Vec::new();
+    for section in sections(&lines.text, &outline.headings, document.title.as_deref()) {
+        for (bytes, room) in regions(&lines.text, section, &outline.listings, &budget) {
+            for piece in split::split(&lines.text, bytes, &outline.listings, &room) {
+                room.confine(&document.text, lines.original(piece), &mut chunks);
+            }
+        }
+    }
+    chunks
+}
+
+/// A heading with the text under it.
+struct Section {
+    bytes: Range<usize>,
+    /// The headings above the text, outermost first.
+    path: String,
+}
+
+fn sections(text: &str, headings: &[Heading], title: Option<&str>) -> Vec<Section> {
+    let mut sections = Vec::new();
+    let mut open: Vec<&Heading> = Vec::new();
+    let mut close = |bytes, open: &[&Heading]| {
+        let labels = open.iter().map(|heading| heading.text.as_str());
+        let labels = labels.filter(|&label| !label.is_empty() && Some(label) != title);
+        sections.push(Section { bytes, path: labels.map(label).collect::<Vec<_>>().join(" > ") });
+    };
+    let (mut start, mut text_start) = (0, 0);
+    for heading in headings {
+        // A heading with no text of its own stays with the section that follows.
+        if trimmed(text, text_start..heading.bytes.start).is_some() {
+            close(start..heading.bytes.start, &open);
+            start = heading.bytes.start;
+        }
+        open.retain(|outer| outer.level < heading.level);
+        open.push(heading);
+        text_start = heading.bytes.end;
+    }
+    close(start..text.len(), &open);
+    sections
+}
+
+/// Sets apart the tables of a section that may have to be cut, for their pieces need the column
+/// names. A table of under half a passage is never cut, since a stronger boundary lies beside it.
+fn regions<'a>(
+    text: &str,
+    section: Section,
+    listings: &[Listing],
+    budget: &'a Budget<'a>,
+) -> Vec<(Range<usize>, Room<'a>)> {
+    let Section { bytes: mut rest, path } = section;
+    let room = budget.room(path.clone());
+    let mut tables = starting_in(listings, &rest)
+        .iter()
+        .filter_map(|listing| Some((listing.bytes.clone(), listing.columns.as_deref()?)))
+        .peekable();
+    let mut regions = Vec::new();
+    if tables.peek().is_some() && room.size(&text[rest.clone()]) > room.tokens {
+        for (table, columns) in tables {
+            if room.size(&text[table.clone()]) <= room.step() / 2 {
+                continue;
+            }
+            if room.size(&text[rest.start..table.start]) >= room.least() {
+                regions.push((rest.start..table.start, room.clone()));
+                rest.start = table.start;
+            }
+            let heading = format!("{path}\n{}", label(columns)).trim().to_owned();
+            regions.push((rest.start..table.end, budget.room(heading)));
+            rest.start = table.end;
+        }
+    }
+    regions.push((rest, room));
+    regions
+}
+
+fn starting_in<'a>(listings: &'a [Listing], bytes: &Range<usize>) -> &'a [Listing] {
+    let before = |at| listings.partition_point(|listing| listing.bytes.start < at);
+    &listings[before(bytes.start)..before(bytes.end)]
+}
+
+fn label(text: &str) -> &str {
+    &text[..text.floor_char_boundary(LONGEST_LABEL)]
+}
+
+/// `bytes` without the white space at its ends, if anything remains.
+fn trimmed(text: &str, bytes: Range<usize>) -> Option<Range<usize>> {
+    let rest = text[bytes.clone()].trim_start();
+    let start = bytes.end - rest.len();
+    (!rest.is_empty()).then(|| start..start + rest.trim_end().len())
+}
+
+/// Part of a text with CRLF read as LF, so that line ends cannot move a cut.
+struct UnixLines<'a> {
+    text: Cow<'a, str>,
+    offset: usize,
+    /// The line feeds in `text` that lost a carriage return.
+    shortened: Vec<usize>,
+}
+
+impl<'a> UnixLines<'a> {
+    fn new(original: &'a str, bytes: Range<usize>) -> Self {
+        let (offset, part) = (bytes.start, &original[bytes]);
+        if !part.contains('\r') {
+            return Self { text: part.into(), offset, shortened: Vec::new() };
+        }
+        let shortened = part.match_indices("\r\n").enumerate().map(|(n, (at, _))| at - n).collect();
+        Self { text: part.replace("\r\n", "\n").into(), offset, shortened }
+    }
+
+    fn original(&self, bytes: Range<usize>) -> Range<usize> {
+        let place = |at| self.offset + at + self.shortened.partition_point(|&feed| feed < at);
+        place(bytes.start)..place(bytes.end)
+    }
+}

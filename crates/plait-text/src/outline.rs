@@ -1,0 +1,127 @@
+//! The structure of a text: its headings, and the blocks that are made of lines, not sentences.
+//! Each format has one function here, and the chunker needs nothing else of it.
+
+use std::ops::Range;
+
+use plait_core::document::Format;
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+#[derive(Default)]
+pub(crate) struct Outline {
+    pub headings: Vec<Heading>,
+    pub listings: Vec<Listing>,
+}
+
+pub(crate) struct Heading {
+    /// The heading with its markup.
+    pub bytes: Range<usize>,
+    /// 1 is the outermost.
+    pub level: usize,
+    pub text: String,
+}
+
+/// A code block or a table.
+pub(crate) struct Listing {
+    pub bytes: Range<usize>,
+    /// A table's column names.
+    pub columns: Option<String>,
+}
+
+impl Outline {
+    /// `text` must be without front matter.
+    pub fn of(text: &str, format: Format) -> Self {
+        match format {
+            Format::Markdown => markdown(text),
+            Format::Plain => Self { headings: underlined_headings(text), listings: Vec::new() },
+        }
+    }
+
+    /// The first heading of the outermost level.
+    pub fn title(self) -> Option<String> {
+        self.headings.into_iter().find(|h| h.level == 1 && !h.text.is_empty()).map(|h| h.text)
+    }
+}
+
+fn markdown(text: &str) -> Outline {
+    let mut outline = Outline::default();
+    let mut depth = 0;
+    // The text of the heading or table header that is being read.
+    let mut label: Option<String> = None;
+    let options = Options::ENABLE_TABLES;
+    for (event, bytes) in Parser::new_ext(text, options).into_offset_iter() {
+        match event {
+            Event::Start(_) => depth += 1,
+            Event::End(_) => depth -= 1,
+            _ => {}
+        }
+        match (event, &mut label) {
+            // A heading inside a quotation or a list does not divide the document.
+            (Event::Start(Tag::Heading { .. }), _) if depth == 1 => label = Some(String::new()),
+            (Event::Start(Tag::TableHead), _) => label = Some(String::new()),
+            (Event::Start(Tag::CodeBlock(_) | Tag::Table(_)), _) => {
+                outline.listings.push(Listing { bytes, columns: None });
+            }
+            (Event::Text(words) | Event::Code(words), Some(label)) => label.push_str(&words),
+            (Event::SoftBreak | Event::HardBreak, Some(label)) => label.push(' '),
+            (Event::End(TagEnd::TableCell), Some(label)) => label.push_str(" | "),
+            (Event::End(TagEnd::Heading(level)), Some(words)) => {
+                let text = words.trim().to_owned();
+                outline.headings.push(Heading { bytes, level: level as usize, text });
+                label = None;
+            }
+            (Event::End(TagEnd::TableHead), Some(names)) => {
+                if let Some(table) = outline.listings.last_mut() {
+                    table.columns = Some(names.trim_matches([' ', '|']).to_owned());
+                }
+                label = None;
+            }
+            _ => {}
+        }
+    }
+    outline
+}
+
+/// Headings as reStructuredText and many plain files write them. As there, each new style of
+/// underline opens the next level.
+fn underlined_headings(text: &str) -> Vec<Heading> {
+    let mut headings = Vec::new();
+    let mut styles = Vec::new();
+    // The two lines before the current one with their starts, nearest first.
+    let mut before = [(0, ""); 2];
+    // Where the link targets (`.. _name:`) start that lead up to the next heading.
+    let mut targets = None;
+    let mut at = 0;
+    for line in text.split_inclusive('\n') {
+        let [(title_start, title), (above_start, above)] = before;
+        let (start, content) = (at, line.trim_end());
+        at += line.len();
+        before = [(start, content), before[0]];
+        let overlined = above == content;
+        if let Some(mark) = rule_mark(content)
+            && (overlined || (above.is_empty() && !title.starts_with([' ', '\t'])))
+            && title.contains(char::is_alphanumeric)
+            && title.trim().chars().count() <= content.len() + 2
+        {
+            let style = (mark, overlined);
+            if !styles.contains(&style) {
+                styles.push(style);
+            }
+            let level = 1 + styles.iter().take_while(|&&known| known != style).count();
+            let start = targets.take().unwrap_or(if overlined { above_start } else { title_start });
+            headings.push(Heading { bytes: start..at, level, text: title.trim().to_owned() });
+            before = [(at, ""); 2];
+        } else if content.starts_with(".. _") && content.ends_with(':') {
+            targets.get_or_insert(start);
+        } else if title.contains(char::is_alphanumeric) && !title.starts_with(".. _") {
+            targets = None;
+        }
+    }
+    headings
+}
+
+/// The character that `line` repeats, if it can underline a heading.
+fn rule_mark(line: &str) -> Option<u8> {
+    let mark = *line.as_bytes().first()?;
+    let is_rule = b"=-~^*#+\"".contains(&mark) && line.bytes().all(|b| b == mark);
+    (is_rule && line.len() >= 3 && line != "\"\"\"").then_some(mark)
+}

@@ -1,0 +1,192 @@
+//! The rules that make a document out of named values, whatever format they came in.
+
+use plait_core::document::{Document, Metadata};
+use serde_json::Value;
+
+use super::QueryRecord;
+use super::access::{near_miss, principals};
+use super::date::date;
+use super::error::{Problem, ReadError, RejectedDocument};
+use super::value::{finite, invalid, name, names, text, vector};
+
+/// A record's fields, in the order and spelling of its source.
+#[derive(Default)]
+pub(super) struct Fields {
+    named: Vec<(String, Value)>,
+    /// A vector that the format's reader has parsed already.
+    vector: Option<Vec<f32>>,
+}
+
+impl FromIterator<(String, Value)> for Fields {
+    fn from_iter<I: IntoIterator<Item = (String, Value)>>(named: I) -> Self {
+        Self { named: named.into_iter().collect(), vector: None }
+    }
+}
+
+impl Fields {
+    pub fn push(&mut self, name: String, value: Value) {
+        self.named.push((name, value));
+    }
+
+    pub fn push_vector(&mut self, vector: Vec<f32>) {
+        self.vector = Some(vector);
+    }
+
+    /// The document that a record describes in full.
+    pub fn into_document(mut self) -> Result<Document, ReadError> {
+        let identity = self.identity(None);
+        let mut required = || {
+            let id = self.take_id()?.ok_or(Problem::Missing("id"))?;
+            Ok(Document::new(id, self.take_text()?))
+        };
+        let document = required().and_then(|document| self.complete(document));
+        document.map_err(|problem| ReadError::from(problem).about(identity))
+    }
+
+    /// A file's `document` with the fields of its front matter.
+    pub fn describe(mut self, mut document: Document) -> Result<Document, ReadError> {
+        let identity = self.identity(Some(&document.id));
+        let described = self.take_id().and_then(|id| {
+            document.id = id.unwrap_or(document.id);
+            self.complete(document)
+        });
+        described.map_err(|problem| ReadError::from(problem).about(identity))
+    }
+
+    pub fn into_query(mut self) -> Result<QueryRecord, Problem> {
+        let id = self.take_id()?.ok_or(Problem::Missing("id"))?;
+        Ok(QueryRecord { id, text: self.take_text()?, vector: self.take_vector()? })
+    }
+
+    /// Which document these fields are about, even if they break the rules.
+    pub fn identity(&self, default_id: Option<&str>) -> Option<RejectedDocument> {
+        let find = |is_wanted: &dyn Fn(&str) -> bool| {
+            let (_, value) = self.named.iter().find(|(given, _)| is_wanted(given))?;
+            name("id", value.clone()).ok()
+        };
+        let id = find(&|given| is_spelling(given, "id"))
+            .or_else(|| find(&|given| is_spelling(given, "_id")))
+            .or_else(|| default_id.map(str::to_owned))?;
+        let tenant = find(&|given| is_spelling(given, "tenant"))
+            .or_else(|| find(&|given| near_miss(given) == Some("tenant")));
+        Some(RejectedDocument { id, tenant })
+    }
+
+    fn complete(mut self, mut document: Document) -> Result<Document, Problem> {
+        document.allow = self.take("allow")?.map(principals).transpose()?;
+        document.tenant = match self.take("tenant")? {
+            None | Some(Value::Null) => None,
+            Some(tenant) => Some(name("tenant", tenant)?),
+        };
+        document.title = self.optional("title", text)?;
+        document.context = self.optional("context", text)?;
+        document.series = self.optional("series", name)?;
+        document.requires = self.optional("requires", names)?.unwrap_or_default();
+        document.effective_from = self.optional("effective_from", date)?;
+        document.effective_until = self.optional("effective_until", date)?;
+        if let (Some(from), Some(until)) = (document.effective_from, document.effective_until)
+            && until < from
+        {
+            return Err(Problem::BackwardDates);
+        }
+        document.vector = self.take_vector()?;
+        let stated = self.optional("metadata", |field, value| match value {
+            Value::Object(entries) => Ok(entries),
+            other => Err(invalid(field, &other, "an object, such as {\"region\": \"eu\"}")),
+        })?;
+        document.metadata = metadata(self.named)?;
+        document.metadata.extend(metadata(stated.unwrap_or_default())?);
+        Ok(document)
+    }
+
+    fn take(&mut self, field: &str) -> Result<Option<Value>, Problem> {
+        let mut found = self.named.extract_if(.., |(given, _)| is_spelling(given, field));
+        match (found.next(), found.next()) {
+            (_, Some((repeated, _))) => Err(Problem::Repeated(repeated)),
+            (first, None) => Ok(first.map(|(_, value)| value)),
+        }
+    }
+
+    /// A field for which null and blank mean the same as absence.
+    fn optional<T>(
+        &mut self,
+        field: &'static str,
+        convert: impl FnOnce(&'static str, Value) -> Result<T, Problem>,
+    ) -> Result<Option<T>, Problem> {
+        let is_blank = |v: &Value| v.is_null() || v.as_str().is_some_and(|s| s.trim().is_empty());
+        self.take(field)?.filter(|value| !is_blank(value)).map(|v| convert(field, v)).transpose()
+    }
+
+    fn take_id(&mut self) -> Result<Option<String>, Problem> {
+        let id = match self.take("id")? {
+            None => self.take("_id")?,
+            id => id,
+        };
+        id.map(|id| name("id", id)).transpose()
+    }
+
+    fn take_text(&mut self) -> Result<String, Problem> {
+        match self.take("text")?.ok_or(Problem::Missing("text"))? {
+            Value::Null => Ok(String::new()),
+            value => text("text", value),
+        }
+    }
+
+    fn take_vector(&mut self) -> Result<Option<Vec<f32>>, Problem> {
+        match (self.vector.take(), self.optional("vector", vector)?) {
+            (Some(_), Some(_)) => Err(Problem::Repeated("vector".to_owned())),
+            (parsed, converted) => parsed.or(converted).map(finite).transpose(),
+        }
+    }
+}
+
+/// Whether `given` names `field`, case aside. Two words may be joined in any usual way.
+fn is_spelling(given: &str, field: &str) -> bool {
+    let given = given.trim();
+    match field.split_once('_') {
+        Some((first, second)) if !first.is_empty() => {
+            given.split_at_checked(first.len()).is_some_and(|(start, rest)| {
+                start.eq_ignore_ascii_case(first)
+                    && rest.trim_start_matches(['_', '-', ' ']).eq_ignore_ascii_case(second)
+            })
+        }
+        _ => given.eq_ignore_ascii_case(field),
+    }
+}
+
+/// Flattens `entries`: nested objects give dotted keys, and nulls are left out.
+fn metadata(entries: impl IntoIterator<Item = (String, Value)>) -> Result<Metadata, Problem> {
+    let mut flat = Metadata::new();
+    for (key, value) in entries {
+        if let Some(meant) = near_miss(&key) {
+            return Err(Problem::NearMiss { name: key, meant });
+        }
+        flatten(&key, value, false, &mut flat)?;
+    }
+    Ok(flat)
+}
+
+fn flatten(key: &str, value: Value, in_list: bool, flat: &mut Metadata) -> Result<(), Problem> {
+    match value {
+        Value::Null => {}
+        Value::Array(items) => {
+            items.into_iter().try_for_each(|item| flatten(key, item, true, flat))?;
+        }
+        Value::Object(entries) => {
+            for (inner, value) in entries {
+                let name = format!("{key}.{inner}");
+                if let Some(meant) = near_miss(&inner) {
+                    return Err(Problem::NearMiss { name, meant });
+                }
+                flatten(&name, value, in_list, flat)?;
+            }
+        }
+        single => match flat.get_mut(key) {
+            Some(Value::Array(list)) if in_list => list.push(single),
+            _ => drop(
+                flat.insert(key.to_owned(), if in_list { vec![single].into() } else { single }),
+            ),
+        },
+    }
+    Ok(())
+}
