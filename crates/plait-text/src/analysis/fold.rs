@@ -2,7 +2,7 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::scan::{is_hyphen, is_invisible};
+use super::class::{is_hyphen, is_invisible};
 
 /// `text` in lower case and without compatibility forms. Accents stay.
 pub(super) fn normalize(text: &str) -> String {

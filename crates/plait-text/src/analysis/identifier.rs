@@ -17,29 +17,32 @@ const MAX_PIECES: usize = 3;
 /// No piece of such a code has more bytes.
 const LONGEST_PIECE: usize = 16;
 
-/// Makes the terms of identifiers, reusing one buffer.
+/// Makes the terms of identifiers, reusing its buffers.
 #[derive(Default)]
-pub(super) struct Speller(String);
+pub(super) struct Speller {
+    verbatim: String,
+    loose: String,
+}
 
 impl Speller {
     /// The verbatim term and the loose term of `text`.
     pub fn terms(&mut self, text: &str) -> [Term; 2] {
-        let spelling = &mut self.0;
+        let spelling = &mut self.verbatim;
         if text.is_ascii() {
             text.clone_into(spelling);
             spelling.make_ascii_lowercase();
         } else {
             *spelling = normalize(text);
         }
-        let length = spelling.len();
-        for at in 0..length {
-            if is_significant(&spelling.as_bytes()[..length], at)
-                && let Some(c) = spelling.get(at..).and_then(|rest| rest.chars().next())
-            {
-                spelling.push(c);
-            }
-        }
-        let (verbatim, loose) = spelling.split_at(length);
+        let verbatim = spelling.as_str();
+        let loose = if verbatim.bytes().all(|b| b.is_ascii_alphanumeric()) {
+            verbatim
+        } else {
+            let kept = verbatim.char_indices().filter(|c| is_significant(verbatim.as_bytes(), c.0));
+            self.loose.clear();
+            self.loose.extend(kept.map(|(_, c)| c));
+            &self.loose
+        };
         [Term::new(field::VERBATIM, verbatim), Term::new(field::LOOSE, loose)]
     }
 

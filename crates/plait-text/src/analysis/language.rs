@@ -32,7 +32,7 @@ impl Script {
 }
 
 /// The first language of each script is its default. A language's place here gives its field.
-const LANGUAGES: [(Script, Algorithm, &str); 14] = [
+static LANGUAGES: [(Script, Algorithm, &str); 14] = [
     (Script::Latin, Algorithm::English, stop_words::ENGLISH),
     (Script::Latin, Algorithm::German, stop_words::GERMAN),
     (Script::Latin, Algorithm::Spanish, stop_words::SPANISH),
@@ -56,7 +56,7 @@ const LONGEST_STOP_WORD: usize = 18;
 /// Detection reads at most this many tokens.
 const SAMPLE: usize = 128;
 /// A lead of this many votes settles the language.
-const CLEAR_LEAD: u32 = 4;
+const CLEAR_LEAD: u32 = 3;
 /// One foreign stop word proves nothing: `die casting`, `war crimes`.
 const MIN_VOTES: u32 = 2;
 
@@ -98,13 +98,10 @@ impl Language {
         let mut leader = 0;
         for (text, token) in sample.take(SAMPLE).filter(|(_, token)| token.kind == Kind::Word) {
             let word = &text[token.bytes];
-            let voters = if word.starts_with(|c| c < '\u{250}') {
-                languages_with_stop_word(word)
-            } else {
-                0
-            };
             // Single letters are as often variables and initials.
-            if voters == 0 || word.len() == 1 {
+            let can_vote = word.len() > 1 && word.starts_with(|c| c < '\u{250}');
+            let voters = if can_vote { languages_with_stop_word(word) } else { 0 };
+            if voters == 0 {
                 continue;
             }
             for (index, count) in votes.iter_mut().enumerate() {
@@ -127,7 +124,7 @@ impl Language {
     }
 
     /// All that [`Self::detect`] can give.
-    pub fn detectable() -> impl Iterator<Item = Self> {
+    pub fn detectable() -> impl ExactSizeIterator<Item = Self> {
         (0..LATIN as u8).map(Self)
     }
 
@@ -135,6 +132,12 @@ impl Language {
     pub fn is_stop_word(self, word: &str) -> bool {
         let other_scripts = u16::MAX << LATIN;
         languages_with_stop_word(word) & (1 << self.0 | 1 << Self::ENGLISH.0 | other_scripts) != 0
+    }
+
+    /// Whether it writes compound nouns as one word: `Zugangsschlüssel`.
+    pub fn joins_words(self) -> bool {
+        let algorithm = LANGUAGES[usize::from(self.0)].1;
+        matches!(algorithm, Algorithm::German | Algorithm::Dutch | Algorithm::Swedish)
     }
 
     /// The field that holds this language's stems.

@@ -1,5 +1,6 @@
 //! Turns passages and queries into terms.
 
+mod class;
 mod fold;
 mod identifier;
 mod language;
@@ -27,6 +28,7 @@ mod field {
     pub const GRAM: u8 = 2;
     pub const VERBATIM: u8 = 3;
     pub const LOOSE: u8 = 4;
+    pub const SLICE: u8 = 5;
     /// Each language has a field for its stems, from this one up.
     pub const FIRST_LANGUAGE: u8 = 8;
 }
@@ -37,7 +39,7 @@ pub struct TextAnalyzer;
 
 impl Analyzer for TextAnalyzer {
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn passage(&self, passage: PassageText<'_>, terms: &mut PassageTerms) {
@@ -63,7 +65,7 @@ impl TextAnalyzer {
             self.query(query).terms.into_iter().flat_map(|term| term.forms).collect();
         let mut matches = Vec::new();
         passage::occurrences(&[text], |bytes, term, _| {
-            if wanted.contains(&term) {
+            if term.field() != field::SLICE && wanted.contains(&term) {
                 matches.push(bytes);
             }
         });

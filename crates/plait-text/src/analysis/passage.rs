@@ -8,7 +8,7 @@ use super::identifier::{SpacedCodes, Speller, names};
 use super::language::Language;
 use super::scan::{Kind, parts, shifted, tokens, words};
 use super::shape::is_long_word;
-use super::word::{Stems, grams};
+use super::word::{Stems, grams, slices};
 
 /// What a word adds to the term that it shares with its spelling without accents.
 const FOLDED_OCCURRENCE: u8 = OCCURRENCE - 1;
@@ -78,6 +78,9 @@ impl<Emit: FnMut(Range<usize>, Term, u8)> Walk<'_, Emit> {
     #[inline]
     fn word(&mut self, text: &str, bytes: Range<usize>) {
         let terms = self.stems.terms(&text[bytes.clone()], self.language);
+        if self.language.joins_words() {
+            slices(&text[bytes.clone()], |term| (self.emit)(bytes.clone(), term, OCCURRENCE));
+        }
         match terms.accented {
             None => (self.emit)(bytes, terms.stem, OCCURRENCE),
             Some(accented) => {

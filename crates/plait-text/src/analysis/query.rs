@@ -10,8 +10,8 @@ use super::identifier::{SpacedCodes, Speller};
 use super::language::Language;
 use super::passage::Split;
 use super::scan::{Kind, Token, clusters, parts, tokens, words};
-use super::shape::{is_code_shaped, is_long_word};
-use super::word::{Stems, grams};
+use super::shape::{is_certain, is_code_shaped, is_long_word};
+use super::word::{Stems, grams, slices};
 
 /// What a term counts for.
 #[derive(Clone, Copy)]
@@ -30,9 +30,16 @@ const PART_OF_NAME: Weight = Weight::Bonus(0.4);
 const CODE: Weight = Weight::Bonus(1.0);
 const CODE_AS_TYPED: Weight = Weight::Bonus(0.25);
 /// For an identifier whose words count in full already: `well-known`, `AUTH 417`.
-const PHRASE: Weight = Weight::Bonus(0.25);
+const PHRASE: Weight = Weight::Bonus(0.4);
+/// Lets `maxretrycount` find `max_retry_count`.
+const LONG_WORD: Weight = Weight::Bonus(0.1);
+/// What all the slices of one word weigh together.
+const SLICES: f32 = 0.5;
 const GRAM: Weight = Weight::Word(0.5);
-const IDEOGRAPH: Weight = Weight::Bonus(0.5);
+const IDEOGRAPH: Weight = Weight::Bonus(0.3);
+
+/// A query of so few tokens does not show its language.
+const FEW_TOKENS: usize = 2;
 
 pub(super) fn analyze(text: &str) -> AnalyzedQuery {
     let language = Language::detect([text]);
@@ -48,6 +55,7 @@ pub(super) fn analyze(text: &str) -> AnalyzedQuery {
     Stems::with(|stems| {
         let mut builder = Builder {
             language,
+            may_join_words: language.joins_words() || tokens.len() <= FEW_TOKENS,
             stems,
             speller: Speller::default(),
             places: FxHashMap::default(),
@@ -80,8 +88,14 @@ fn identifiers(text: &str, tokens: &[Token]) -> (Vec<Range<usize>>, bool) {
             uncovered.push(token.bytes.start);
         }
         spaced_codes.push(text, token, |code| {
-            uncovered.truncate(uncovered.partition_point(|&start| start < code.start));
-            found.push(code);
+            let pieces = || text[code.clone()].split(' ');
+            // Beside a certain identifier, a word is more likely a word: `Explain AUTH-417`.
+            if !pieces().any(is_certain) {
+                uncovered.truncate(uncovered.partition_point(|&start| start < code.start));
+            }
+            if !pieces().all(is_certain) {
+                found.push(code);
+            }
         });
     }
     found.sort_by_key(|bytes| bytes.start);
@@ -91,6 +105,7 @@ fn identifiers(text: &str, tokens: &[Token]) -> (Vec<Range<usize>>, bool) {
 
 struct Builder<'a> {
     language: Language,
+    may_join_words: bool,
     stems: &'a mut Stems,
     speller: Speller,
     /// Where each term is in the query, by its form in the query's own language.
@@ -101,7 +116,7 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// Adds `term` and returns its forms, unless it is there already.
+    /// Adds `term` and returns its forms, or only adds to its weight if it is there already.
     fn add(&mut self, term: Term, weight: Weight) -> Option<&mut Vec<Term>> {
         let (Weight::Word(value) | Weight::Bonus(value)) = weight;
         let is_word = matches!(weight, Weight::Word(_));
@@ -109,7 +124,7 @@ impl Builder<'_> {
         match self.places.entry(term) {
             Entry::Occupied(place) => {
                 let known = &mut terms[*place.get()];
-                known.weight = known.weight.max(value);
+                known.weight += value;
                 known.is_word |= is_word;
                 None
             }
@@ -123,12 +138,11 @@ impl Builder<'_> {
 
     fn word(&mut self, word: &str, weight: Weight) {
         let own = self.stems.terms(word, self.language);
-        let others: Vec<Term> = Language::detectable()
-            .map(|language| self.stems.terms(word, language).stem)
-            .filter(|&stem| stem != own.stem)
-            .collect();
-        if let Some(forms) = self.add(own.stem, weight) {
-            forms.extend(others);
+        let mut forms = Vec::with_capacity(Language::detectable().len());
+        forms.extend(Language::detectable().map(|language| self.stems.terms(word, language).stem));
+        forms.dedup();
+        if let Some(added) = self.add(own.stem, weight) {
+            *added = forms;
         }
         if let Some(accented) = own.accented {
             self.add(accented, ACCENTS);
@@ -137,10 +151,16 @@ impl Builder<'_> {
 
     fn plain_word(&mut self, word: &str) {
         self.word(word, WORD);
-        // Lets `maxretrycount` find `max_retry_count`.
         if is_long_word(word) {
             let [_, loose] = self.speller.terms(word);
-            self.add(loose, Weight::Bonus(0.1));
+            self.add(loose, LONG_WORD);
+        }
+        if self.may_join_words {
+            let mut terms = Vec::new();
+            slices(word, |term| terms.push(term));
+            for &term in &terms {
+                self.add(term, Weight::Bonus(SLICES / terms.len() as f32));
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use unicode_normalization::char::is_combining_mark;
+use super::class::{Class, class_at, is_hyphen, skip};
 
 /// A stretch of text that is analysed as one.
 #[derive(Clone, Debug)]
@@ -21,98 +21,6 @@ pub(super) enum Kind {
     Ideographs,
     /// Thai, Lao, Khmer or Myanmar: letters without spaces between words.
     Unspaced,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
-    /// Lower case, or of a script that has no case.
-    Lower,
-    Upper,
-    Digit,
-    Underscore,
-    /// Belongs to the character before it.
-    Mark,
-    Ideograph,
-    Unspaced,
-    Other,
-}
-
-impl Class {
-    #[inline]
-    fn of(c: char) -> Self {
-        match c {
-            'a'..='z' => Self::Lower,
-            'A'..='Z' => Self::Upper,
-            '0'..='9' => Self::Digit,
-            '_' => Self::Underscore,
-            '\0'..='\x7f' => Self::Other,
-            _ => Self::beyond_ascii(c),
-        }
-    }
-
-    fn beyond_ascii(c: char) -> Self {
-        match c {
-            '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' => Self::Ideograph,
-            // Hangul vowels and finals, and half-width voicing marks, compose with what precedes.
-            '\u{1160}'..='\u{11ff}' | '\u{ff9e}' | '\u{ff9f}' => Self::Mark,
-            '＿' => Self::Underscore,
-            _ if is_combining_mark(c) || is_invisible(c) => Self::Mark,
-            // Superscripts and fractions are left out: most of them are footnote marks.
-            '²' | '³' | '¹' | '¼'..='¾' | '\u{2070}'..='\u{2079}' => Self::Other,
-            _ if !c.is_alphanumeric() => Self::Other,
-            '\u{1100}'..='\u{115f}'
-            | '\u{3005}'..='\u{4dbf}'
-            | '\u{f900}'..='\u{faff}'
-            | '\u{ff66}'..='\u{ffdc}'
-            | '\u{20000}'..='\u{3ffff}' => Self::Ideograph,
-            _ if c.is_numeric() => Self::Digit,
-            '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' => {
-                Self::Unspaced
-            }
-            _ if c.is_uppercase() => Self::Upper,
-            _ => Self::Lower,
-        }
-    }
-
-    fn is_letter(self) -> bool {
-        matches!(self, Self::Lower | Self::Upper)
-    }
-
-    fn starts_word(self) -> bool {
-        matches!(self, Self::Lower | Self::Upper | Self::Digit | Self::Underscore)
-    }
-}
-
-/// Soft hyphens, joiners, variation selectors and the Arabic stretching stroke, none of which
-/// changes a word.
-pub(super) fn is_invisible(c: char) -> bool {
-    matches!(c, '\u{ad}' | '\u{640}' | '\u{200c}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
-        || matches!(c, '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}')
-}
-
-/// The hyphen, and what word processors put in its place.
-pub(super) fn is_hyphen(c: char) -> bool {
-    matches!(c, '-' | '\u{2010}'..='\u{2013}' | '\u{2212}' | '－')
-}
-
-#[inline]
-fn class_at(text: &str, at: usize) -> (Class, usize) {
-    match text.as_bytes().get(at) {
-        None => (Class::Other, 0),
-        Some(&byte) if byte.is_ascii() => (Class::of(byte.into()), 1),
-        _ => text[at..].chars().next().map_or((Class::Other, 0), |c| (Class::of(c), c.len_utf8())),
-    }
-}
-
-/// The end of the run from `at` whose classes all pass `accepts`.
-#[inline]
-fn skip(text: &str, mut at: usize, accepts: impl Fn(Class) -> bool) -> usize {
-    loop {
-        match class_at(text, at) {
-            (class, width) if width > 0 && accepts(class) => at += width,
-            _ => return at,
-        }
-    }
 }
 
 /// The tokens of `text`, in order.
@@ -139,8 +47,10 @@ fn spaced_token(text: &str, floor: usize, first: Range<usize>, class: Class) -> 
     let bytes = text.as_bytes();
     let lower_case = bytes[first.end..].iter().take_while(|b| b.is_ascii_lowercase()).count();
     let plain_end = first.end + lower_case;
-    let after_space = first.start == 0 || bytes[first.start - 1] == b' ';
-    if class.is_letter() && after_space && matches!(bytes.get(plain_end), None | Some(b' ')) {
+    let after_space = first.start == 0 || bytes[first.start - 1].is_ascii_whitespace();
+    let before_space = matches!(bytes[plain_end..], [b' ' | b'\n', ..] | [b',' | b'.', b' ', ..]);
+    // Most tokens end here.
+    if class.is_letter() && after_space && before_space {
         return Token { bytes: first.start..plain_end, kind: Kind::Word };
     }
 

@@ -5,15 +5,17 @@ use std::ops::Range;
 
 use plait_core::analysis::Term;
 use unicode_normalization::{IsNormalized, is_nfkc_quick};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::xxh3_64;
 
+use super::class::is_invisible;
 use super::field;
 use super::fold::{normalize, strip_accents};
 use super::language::Language;
-use super::scan::{Kind, clusters, is_invisible};
+use super::scan::{Kind, clusters};
 
 /// No word of any language has more bytes, so anything longer is not stemmed.
 const LONGEST_STEMMED: usize = 96;
+const SLICE: usize = 5;
 const CACHE_SLOTS: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
@@ -47,20 +49,35 @@ pub(super) struct Stems(Vec<[u64; 3]>);
 impl Stems {
     /// Runs `work` with this thread's cache.
     pub fn with<T>(work: impl FnOnce(&mut Self) -> T) -> T {
-        thread_local!(static STEMS: RefCell<Stems> = RefCell::new(Stems(vec![[0; 3]; CACHE_SLOTS])));
+        thread_local! {
+            static STEMS: RefCell<Stems> = RefCell::new(Stems(vec![[0; 3]; CACHE_SLOTS]));
+        }
         STEMS.with_borrow_mut(work)
     }
 
     /// The terms of `word` in a text of `language`.
     #[inline]
     pub fn terms(&mut self, word: &str, language: Language) -> WordTerms {
-        let key = xxh3_64_with_seed(word.as_bytes(), language.field().into());
+        // The language is no seed: short words collide under seeds that are nearly the same.
+        let key = xxh3_64(word.as_bytes()).wrapping_add(language.field().into());
         let slot = &mut self.0[key as usize % CACHE_SLOTS];
         if slot[0] != key {
             let terms = WordTerms::derive(word, language);
             *slot = [key, terms.stem.0, terms.accented.map_or(0, |term| term.0)];
         }
         WordTerms { stem: Term(slot[1]), accented: (slot[2] != 0).then_some(Term(slot[2])) }
+    }
+}
+
+/// Calls `visit` with the term of each run of five letters in `word`. A compound noun shares these
+/// with its members, and no dictionary is needed to find them.
+pub(super) fn slices(word: &str, visit: impl FnMut(Term)) {
+    if (SLICE..=LONGEST_STEMMED).contains(&word.len()) {
+        let bare = strip_accents(&normalize(word));
+        if bare.bytes().all(|b| b.is_ascii_lowercase()) {
+            let slice = |end| Term::new(field::SLICE, &bare[end - SLICE..end]);
+            (SLICE..=bare.len()).map(slice).for_each(visit);
+        }
     }
 }
 

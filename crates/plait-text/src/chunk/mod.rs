@@ -73,6 +73,8 @@ pub fn chunk(
             }
         }
     }
+    // A piece may add only white space to its overlap.
+    chunks.dedup_by(|next, kept| next.bytes.end <= kept.bytes.end);
     chunks
 }
 

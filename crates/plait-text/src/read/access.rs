@@ -6,35 +6,16 @@ use super::error::Problem;
 use super::value::{invalid, names};
 
 /// What people append to `allow` or `tenant` while meaning just that.
-const ENDINGS: [&str; 14] = [
-    "s",
-    "ed",
-    "id",
-    "name",
-    "key",
-    "list",
-    "user",
-    "group",
-    "role",
-    "principal",
-    "reader",
-    "to",
-    "for",
-    "only",
-];
+const ENDINGS: &str = "s ed uuid id name key list user group role principal reader to for only";
 /// Words that happen to be one slip away from `allow`.
-const ORDINARY_WORDS: [&str; 10] = [
-    "aglow", "allot", "alloy", "callow", "fallow", "hallow", "mallow", "sallow", "tallow", "wallow",
-];
+const ORDINARY_WORDS: &str = "aglow allot alloy callow fallow gallow hallow mallow tallow wallow";
 /// No near miss has more bytes.
 const LONGEST_NEAR_MISS: usize = 40;
 
 /// The value of `allow`.
 pub(super) fn principals(value: Value) -> Result<Vec<String>, Problem> {
     let expected = "a list of principals, [\"*\"] for everyone in the tenant or [] for nobody";
-    let principals =
-        names("allow", value.clone()).map_err(|_| invalid("allow", &value, expected))?;
-    Ok(principals)
+    names("allow", value.clone()).map_err(|_| invalid("allow", &value, expected))
 }
 
 /// The access field that a field of this name was probably meant to be.
@@ -44,9 +25,9 @@ pub(super) fn near_miss(name: &str) -> Option<&'static str> {
     }
     let letters: String = name.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect();
     let mut stems = std::iter::successors(Some(letters.as_str()), |stem| {
-        ENDINGS.iter().find_map(|ending| stem.strip_suffix(ending))
+        ENDINGS.split(' ').find_map(|ending| stem.strip_suffix(ending))
     })
-    .take_while(|stem| !ORDINARY_WORDS.contains(stem));
+    .take_while(|stem| !ORDINARY_WORDS.split(' ').any(|word| word == *stem));
     stems.find_map(|stem| {
         let is_near = |field: &&str| {
             stem.len().abs_diff(field.len()) <= 1 && strsim::osa_distance(stem, field) <= 1

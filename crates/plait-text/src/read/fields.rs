@@ -10,7 +10,6 @@ use super::error::{Problem, ReadError, RejectedDocument};
 use super::value::{finite, invalid, name, names, text, vector};
 
 /// A record's fields, in the order and spelling of its source.
-#[derive(Default)]
 pub(super) struct Fields {
     named: Vec<(String, Value)>,
     /// A vector that the format's reader has parsed already.
@@ -24,12 +23,11 @@ impl FromIterator<(String, Value)> for Fields {
 }
 
 impl Fields {
-    pub fn push(&mut self, name: String, value: Value) {
-        self.named.push((name, value));
-    }
-
-    pub fn push_vector(&mut self, vector: Vec<f32>) {
-        self.vector = Some(vector);
+    /// Puts `vector` in the place of the field whose value is `stand_in`, if there is one.
+    pub fn with_vector(mut self, vector: Vec<f32>, stand_in: &str) -> Option<Self> {
+        let place = self.named.iter().position(|(name, v)| name == "vector" && v == stand_in)?;
+        self.named.remove(place);
+        Some(Self { vector: Some(vector), ..self })
     }
 
     /// The document that a record describes in full.

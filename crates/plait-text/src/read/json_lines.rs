@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserializer;
 use serde::de::{MapAccess, Visitor};
-use serde_json::value::RawValue;
 
 use super::ReadOptions;
 use super::decode::TextFile;
@@ -67,6 +66,32 @@ impl JsonLines {
 fn parse(line: &str) -> Result<Fields, Problem> {
     // Files that were joined end to end have a byte-order mark at each seam.
     let line = line.trim_start_matches('\u{feff}').trim_end();
+    parse_with_vector(line).map_or_else(|| parse_json(line), Ok)
+}
+
+/// Parses a valid record that has a vector. Its numbers are most of the line, so they are read
+/// apart from the rest, which is several times faster.
+fn parse_with_vector(line: &str) -> Option<Fields> {
+    let (before, after) = line.split_once("\"vector\":")?;
+    let mut rest = after.trim_ascii_start().strip_prefix('[')?;
+    let mut vector = Vec::new();
+    let after = loop {
+        rest = rest.trim_ascii_start();
+        let (number, length) = fast_float2::parse_partial::<f32, _>(rest).ok()?;
+        vector.push(number);
+        match rest[length..].split_at_checked(1)? {
+            (",", more) => rest = more,
+            ("]", after) => break after,
+            _ => return None,
+        }
+    };
+    vector.shrink_to_fit();
+    // The stand-in shows whether the list was the record's own field, and not a nested one.
+    let fields = parse_json(&format!("{before}\"vector\":\"\\u0000\"{after}")).ok()?;
+    fields.with_vector(vector, "\0")
+}
+
+fn parse_json(line: &str) -> Result<Fields, Problem> {
     let mut parser = serde_json::Deserializer::from_str(line);
     let fields = parser.deserialize_map(RecordVisitor).and_then(|f| parser.end().map(|()| f));
     fields.map_err(|error| match error.classify() {
@@ -86,29 +111,6 @@ impl<'de> Visitor<'de> for RecordVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Fields, A::Error> {
-        let mut fields = Fields::default();
-        while let Some(name) = map.next_key::<String>()? {
-            if name != "vector" {
-                fields.push(name, map.next_value()?);
-                continue;
-            }
-            let json = map.next_value::<&RawValue>()?.get();
-            match numbers(json) {
-                Some(vector) => fields.push_vector(vector),
-                None => fields.push(name, serde_json::from_str(json).unwrap_or(json.into())),
-            }
-        }
-        Ok(fields)
+        std::iter::from_fn(|| map.next_entry().transpose()).collect()
     }
-}
-
-/// Reads a valid JSON list of numbers. Vectors are most of such a file, and this is several times
-/// faster than going through JSON values.
-fn numbers(json: &str) -> Option<Vec<f32>> {
-    let list = json.strip_prefix('[')?.strip_suffix(']')?;
-    let mut numbers = Vec::with_capacity(1 + list.bytes().filter(|&b| b == b',').count());
-    for number in list.split(',') {
-        numbers.push(number.trim_ascii().parse().ok()?);
-    }
-    Some(numbers)
 }

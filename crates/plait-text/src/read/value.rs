@@ -49,10 +49,7 @@ pub(super) fn names(field: &'static str, value: Value) -> Result<Vec<String>, Pr
 }
 
 pub(super) fn vector(field: &'static str, value: Value) -> Result<Vec<f32>, Problem> {
-    let number = |item: &Value| match item {
-        Value::String(digits) => digits.parse().ok(),
-        _ => item.as_f64().map(|number| number as f32),
-    };
+    let number = |item: &Value| item.as_f64().map(|number| number as f32);
     let numbers = value
         .as_array()
         .filter(|items| !items.is_empty())
@@ -65,7 +62,7 @@ pub(super) fn finite(vector: Vec<f32>) -> Result<Vec<f32>, Problem> {
         None => Ok(vector),
         Some(index) => Err(Problem::Value {
             name: "vector",
-            found: format!("out of range at position {}", index + 1),
+            found: format!("not finite at position {}", index + 1),
             expected: "a list of finite 32-bit numbers",
         }),
     }
