@@ -58,10 +58,7 @@ pub fn chunk(
     counter: Option<&dyn TokenCounter>,
     options: ChunkOptions,
 ) -> Vec<Chunk> {
-    let Some(Chunk { bytes: body, .. }) = whole(document) else { return Vec::new() };
-    // The first line's indentation is part of the structure.
-    let start = document.text[..body.start].trim_end_matches([' ', '\t']).len();
-    let lines = UnixLines::new(&document.text, start..body.end);
+    let Some(lines) = UnixLines::of_body(document) else { return Vec::new() };
     let outline = Outline::of(&lines.text, document.format);
     let budget = Budget::new(document, counter, options);
 
@@ -76,6 +73,11 @@ pub fn chunk(
     // A piece may add only white space to its overlap.
     chunks.dedup_by(|next, kept| next.bytes.end <= kept.bytes.end);
     chunks
+}
+
+/// The first top-level heading of a document.
+pub(crate) fn first_heading(document: &Document) -> Option<String> {
+    Outline::of(&UnixLines::of_body(document)?.text, document.format).title()
 }
 
 /// A heading with the text under it.
@@ -157,7 +159,7 @@ fn trimmed(text: &str, bytes: Range<usize>) -> Option<Range<usize>> {
     (!rest.is_empty()).then(|| start..start + rest.trim_end().len())
 }
 
-/// Part of a text with CRLF read as LF, so that line ends cannot move a cut.
+/// Part of a text with CRLF and CR read as LF, so that line ends cannot move a cut.
 struct UnixLines<'a> {
     text: Cow<'a, str>,
     offset: usize,
@@ -166,13 +168,18 @@ struct UnixLines<'a> {
 }
 
 impl<'a> UnixLines<'a> {
-    fn new(original: &'a str, bytes: Range<usize>) -> Self {
-        let (offset, part) = (bytes.start, &original[bytes]);
+    /// The document without its front matter, unless that is blank.
+    fn of_body(document: &'a Document) -> Option<Self> {
+        let body = whole(document)?.bytes;
+        // The first line's indentation is part of the structure.
+        let offset = document.text[..body.start].trim_end_matches([' ', '\t']).len();
+        let part = &document.text[offset..body.end];
         if !part.contains('\r') {
-            return Self { text: part.into(), offset, shortened: Vec::new() };
+            return Some(Self { text: part.into(), offset, shortened: Vec::new() });
         }
         let shortened = part.match_indices("\r\n").enumerate().map(|(n, (at, _))| at - n).collect();
-        Self { text: part.replace("\r\n", "\n").into(), offset, shortened }
+        let text = part.replace("\r\n", "\n").replace('\r', "\n").into();
+        Some(Self { text, offset, shortened })
     }
 
     fn original(&self, bytes: Range<usize>) -> Range<usize> {

@@ -96,6 +96,9 @@ pub(super) enum Problem {
     #[error("not valid JSON ({0}); write one complete JSON object on each line")]
     Json(String),
 
+    #[error("its lines end in a bare carriage return; save it with LF or CRLF line ends")]
+    BareCarriageReturns,
+
     #[error("not a JSON object; write each record as {{\"id\": \"...\", \"text\": \"...\"}}")]
     NotAnObject,
 

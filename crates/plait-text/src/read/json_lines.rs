@@ -96,6 +96,7 @@ fn parse_json(line: &str) -> Result<Fields, Problem> {
     let fields = parser.deserialize_map(RecordVisitor).and_then(|f| parser.end().map(|()| f));
     fields.map_err(|error| match error.classify() {
         serde_json::error::Category::Data => Problem::NotAnObject,
+        _ if line.contains("}\r{") => Problem::BareCarriageReturns,
         _ => Problem::Json(error.to_string().replace("line 1 column", "column")),
     })
 }

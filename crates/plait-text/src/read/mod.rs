@@ -14,7 +14,7 @@ use std::path::Path;
 use plait_core::document::{Document, Format};
 use serde_json::Value;
 
-use crate::outline::Outline;
+use crate::chunk::first_heading;
 use decode::TextFile;
 use error::Problem;
 pub use error::{ReadError, RejectedDocument};
@@ -120,10 +120,8 @@ fn file_document(mut document: Document) -> Result<Document, ReadError> {
     if document.format == Format::Markdown {
         document = markdown::with_front_matter(document)?;
     }
-    if document.title.is_none()
-        && let Some(body) = crate::whole(&document)
-    {
-        document.title = Outline::of(&document.text[body.bytes], document.format).title();
+    if document.title.is_none() {
+        document.title = first_heading(&document);
     }
     Ok(document)
 }

@@ -79,6 +79,13 @@ fn front_matter_carries_fields_and_stays_in_the_text() {
 }
 
 #[test]
+fn bare_carriage_returns_hide_no_field() {
+    let note = document("a.md", "---\rallow: [x]\r---\r# Title\rText").unwrap();
+    assert_eq!((note.allow.unwrap(), note.title.unwrap()), (vec!["x".into()], "Title".into()));
+    assert_says(&document("a.jsonl", "{\"id\":1}\r{\"id\":2}").unwrap_err(), &["carriage return"]);
+}
+
+#[test]
 fn the_first_top_heading_is_the_title() {
     let title = |name, text| document(name, text).unwrap().title;
     assert_eq!(title("a.md", "```\n# no\n```\n## Nor\n# The *one*\n# Late").unwrap(), "The one");
