@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::document::Document;
 use crate::filter::Filter;
 use crate::time::Timestamp;
 use crate::{Cause, Error, Result};
@@ -17,6 +18,29 @@ pub enum Access {
     Open,
     /// Every document names its readers, and every search its caller.
     Restricted,
+}
+
+impl Access {
+    /// The kind of index that `document` asks for.
+    pub fn needed_by(document: &Document) -> Self {
+        if document.allow.is_some() || document.tenant.is_some() {
+            Self::Restricted
+        } else {
+            Self::Open
+        }
+    }
+
+    /// Refuses a document whose permissions are missing, or would not be enforced.
+    pub fn admit(self, document: &Document) -> Result<()> {
+        check_tenant(document.tenant.as_deref())?;
+        match (self, &document.allow) {
+            (Self::Restricted, Some(allow)) => check_readers(allow),
+            (Self::Restricted, None) => Err(Error::ReadersRequired),
+            (Self::Open, Some(_)) => Err(Error::OpenIndex("`allow`")),
+            (Self::Open, None) if document.tenant.is_some() => Err(Error::OpenIndex("a tenant")),
+            (Self::Open, None) => Ok(()),
+        }
+    }
 }
 
 /// On whose behalf a search or fetch runs.

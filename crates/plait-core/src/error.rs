@@ -30,6 +30,13 @@ pub enum Error {
     #[error("this index is restricted; say who is asking with --as PRINCIPAL, or use --admin")]
     CallerRequired,
 
+    /// A document for a restricted index names no readers.
+    #[error(
+        "this index is restricted, and the document does not say who may read it; \
+         give it an `allow` list, or pass --allow PRINCIPAL ('*' is everyone)"
+    )]
+    ReadersRequired,
+
     /// Something that only a restricted index enforces was used on an open one.
     #[error(
         "this index is open to everyone, so {0} would not be enforced; restrict it first with \

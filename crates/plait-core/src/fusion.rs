@@ -26,9 +26,16 @@ pub struct Scored<T> {
     pub score: f64,
 }
 
+impl<T: Ord> Scored<T> {
+    /// The total order of every list: the higher score first, and then the items' own order.
+    pub fn cmp_best_first(&self, other: &Self) -> std::cmp::Ordering {
+        other.score.total_cmp(&self.score).then_with(|| self.item.cmp(&other.item))
+    }
+}
+
 /// Puts the best first, and equal scores in their items' own order.
 pub fn sort_best_first<T: Ord>(list: &mut [Scored<T>]) {
-    list.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.item.cmp(&b.item)));
+    list.sort_unstable_by(Scored::cmp_best_first);
 }
 
 /// A fusion method with its parameters.

@@ -1,0 +1,198 @@
+//! The SQLite file: making it, recognising it, and lending connections and transactions.
+
+use std::fs;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rusqlite::{Connection, OpenFlags};
+
+use crate::error::{Result, StoreError};
+use crate::records::IndexSettings;
+
+/// The version of the database's layout. Derived files have their own, and are simply rebuilt.
+pub const FORMAT_VERSION: u32 = 1;
+
+pub(crate) const FILE_NAME: &str = "plait.sqlite";
+const APPLICATION_ID: i32 = i32::from_be_bytes(*b"plai");
+const PATIENCE: Duration = Duration::from_secs(60);
+const MAX_IDLE_CONNECTIONS: usize = 64;
+
+pub(crate) struct Database {
+    path: PathBuf,
+    idle: Mutex<Vec<Connection>>,
+}
+
+impl Database {
+    pub fn exists(folder: &Path) -> bool {
+        folder.join(FILE_NAME).is_file()
+    }
+
+    pub fn create(folder: &Path, settings: &IndexSettings) -> Result<()> {
+        Self::publish(folder, |draft| {
+            let connection = Connection::open(draft)?;
+            connection.execute_batch(&format!(
+                "PRAGMA page_size = 16384; PRAGMA application_id = {APPLICATION_ID};
+                 PRAGMA user_version = {FORMAT_VERSION}; BEGIN; {}",
+                include_str!("schema.sql")
+            ))?;
+            let settings = serde_json::to_string(settings)?;
+            connection.execute("INSERT INTO state VALUES (0, 0, 0, ?)", [settings])?;
+            Ok(connection.execute_batch("COMMIT")?)
+        })
+    }
+
+    /// Has `write` make a database aside, and puts it in place unless there is one by then. So a
+    /// crash or a race never leaves half of one.
+    pub fn publish(folder: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        fs::create_dir_all(folder).map_err(StoreError::io(folder))?;
+        let lock_path = folder.join(format!("{FILE_NAME}-lock"));
+        let lock = fs::File::create(&lock_path).map_err(StoreError::io(&lock_path))?;
+        lock.lock().map_err(StoreError::io(&lock_path))?;
+        if !Self::exists(folder) {
+            let draft = folder.join(format!("{FILE_NAME}-draft"));
+            // SQLite would replay a leftover log into the new database.
+            for leftover in ["draft", "draft-journal", "draft-wal", "wal", "shm"] {
+                fs::remove_file(folder.join(format!("{FILE_NAME}-{leftover}"))).ok();
+            }
+            write(&draft)?;
+            Connection::open(&draft)?.pragma_update(None, "journal_mode", "wal")?;
+            fs::rename(&draft, folder.join(FILE_NAME)).map_err(StoreError::io(&draft))?;
+        }
+        fs::remove_file(&lock_path).ok();
+        Ok(())
+    }
+
+    pub fn open(folder: &Path) -> Result<Self> {
+        if !Self::exists(folder) {
+            return Err(StoreError::Missing(folder.to_owned()));
+        }
+        let database = Self { path: folder.join(FILE_NAME), idle: Mutex::default() };
+        let connection = database.lease()?;
+        let application: i32 = connection.pragma_query_value(None, "application_id", first)?;
+        let found: u32 = connection.pragma_query_value(None, "user_version", first)?;
+        drop(connection);
+        if application != APPLICATION_ID {
+            return Err(StoreError::Foreign(database.path));
+        }
+        if found > FORMAT_VERSION {
+            return Err(StoreError::NewerFormat { folder: folder.to_owned(), found });
+        }
+        Ok(database)
+    }
+
+    /// A connection outside any transaction: each statement sees the newest state.
+    pub fn lease(&self) -> Result<Lease<'_>> {
+        let idle = self.idle.lock().pop();
+        let connection = idle.map_or_else(|| self.connect(), Ok)?;
+        Ok(Lease { database: self, connection: Some(connection) })
+    }
+
+    /// A connection that sees one state, fixed by its first read.
+    pub fn begin_read(&self) -> Result<Lease<'_>> {
+        let lease = self.lease()?;
+        lease.run("BEGIN")?;
+        Ok(lease)
+    }
+
+    /// The one connection that may write, after waiting for any other.
+    pub fn begin_write(&self) -> Result<Lease<'_>> {
+        let lease = self.lease()?;
+        lease.run("BEGIN IMMEDIATE")?;
+        Ok(lease)
+    }
+
+    fn connect(&self) -> Result<Connection> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(&self.path, flags)?;
+        connection.busy_timeout(PATIENCE)?;
+        connection.set_prepared_statement_cache_capacity(48);
+        connection.execute_batch(
+            "PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;
+             PRAGMA journal_size_limit = 67108864;",
+        )?;
+        Ok(connection)
+    }
+}
+
+/// A borrowed connection. Dropping it rolls back whatever was not committed.
+pub(crate) struct Lease<'a> {
+    database: &'a Database,
+    connection: Option<Connection>,
+}
+
+impl Lease<'_> {
+    pub fn commit(&self) -> Result<()> {
+        self.run("COMMIT")
+    }
+
+    fn run(&self, sql: &str) -> Result<()> {
+        self.prepare_cached(sql)?.execute([])?;
+        Ok(())
+    }
+}
+
+impl Deref for Lease<'_> {
+    type Target = Connection;
+
+    fn deref(&self) -> &Connection {
+        self.connection.as_ref().expect("the connection is only taken on drop")
+    }
+}
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        let clean = self.is_autocommit() || self.run("ROLLBACK").is_ok();
+        let mut idle = self.database.idle.lock();
+        if clean && idle.len() < MAX_IDLE_CONNECTIONS {
+            idle.extend(self.connection.take());
+        }
+    }
+}
+
+/// The `state` table's one row.
+#[derive(Clone)]
+pub(crate) struct State {
+    pub generation: u64,
+    pub next_row: u64,
+    pub settings: IndexSettings,
+}
+
+impl State {
+    /// Cheap enough to ask before every search.
+    pub fn generation(connection: &Connection) -> Result<u64> {
+        let mut select = connection.prepare_cached("SELECT generation, dropped FROM state")?;
+        match select.query_row([], |row| row.try_into())? {
+            (generation, false) => Ok(generation),
+            (_, true) => Err(StoreError::Dropped),
+        }
+    }
+
+    pub fn load(connection: &Connection) -> Result<Self> {
+        let generation = Self::generation(connection)?;
+        let mut select = connection.prepare_cached("SELECT next_row, settings FROM state")?;
+        let (next_row, settings): (u64, String) = select.query_row([], |row| row.try_into())?;
+        Ok(Self { generation, next_row, settings: serde_json::from_str(&settings)? })
+    }
+
+    /// The length that new vectors must have. Without a model, it is free once no vector is left.
+    pub fn settled_dimension(&self, connection: &Connection) -> Result<Option<usize>> {
+        let IndexSettings { model, dimension, .. } = &self.settings;
+        let mut any = connection.prepare_cached("SELECT 1 FROM passages WHERE vector NOT NULL")?;
+        let is_settled = dimension.is_some() && (model.is_some() || any.exists([])?);
+        Ok(dimension.filter(|_| is_settled))
+    }
+
+    pub fn save(&self, connection: &Connection) -> Result<()> {
+        connection
+            .prepare_cached("UPDATE state SET generation = ?, next_row = ?, settings = ?")?
+            .execute((self.generation, self.next_row, serde_json::to_string(&self.settings)?))?;
+        Ok(())
+    }
+}
+
+/// A row's first column.
+pub(crate) fn first<T: rusqlite::types::FromSql>(row: &rusqlite::Row<'_>) -> rusqlite::Result<T> {
+    row.get(0)
+}

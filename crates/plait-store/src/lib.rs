@@ -1,0 +1,78 @@
+//! The embedded store: one folder, with SQLite as the truth and derived segment files beside it.
+//!
+//! A segment holds the postings, labels and vectors of a range of passage rows. It is a pure
+//! function of those rows, so any process that finds one missing or damaged builds it again.
+
+mod bits;
+mod database;
+mod error;
+mod labels;
+mod layout;
+mod lookup;
+mod maintenance;
+mod records;
+mod search;
+mod segment;
+mod snapshot;
+mod vectors;
+mod write;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use plait_core::Result;
+use plait_core::analysis::Analyzer;
+
+use crate::database::Database;
+pub use crate::database::FORMAT_VERSION;
+pub use crate::error::StoreError;
+pub use crate::lookup::{Counts, Lookup, Synced};
+pub use crate::maintenance::CheckReport;
+pub use crate::records::{
+    Digest, DocumentKey, IndexSettings, NewDocument, NewPassage, Origin, StoredDocument,
+};
+pub use crate::search::Fetched;
+use crate::snapshot::Snapshot;
+pub use crate::vectors::UnitVector;
+pub use crate::write::Writer;
+
+#[cfg(target_endian = "big")]
+compile_error!("plait's files are little-endian, and are read in place");
+
+/// An index in a folder. Any number of threads and processes may have it open.
+pub struct EmbeddedStore {
+    folder: PathBuf,
+    database: Database,
+    analyzer: Arc<dyn Analyzer>,
+    newest: Mutex<Option<Arc<Snapshot>>>,
+}
+
+impl EmbeddedStore {
+    /// Whether `folder` holds an index.
+    pub fn exists(folder: &Path) -> bool {
+        Database::exists(folder)
+    }
+
+    /// Opens the index in `folder`.
+    pub fn open(folder: &Path, analyzer: Arc<dyn Analyzer>) -> Result<Self> {
+        let folder = std::path::absolute(folder).map_err(StoreError::io(folder))?;
+        let database = Database::open(&folder)?;
+        Ok(Self { folder, database, analyzer, newest: Mutex::default() })
+    }
+
+    /// Makes an index in `folder`, unless another process just did, and opens it.
+    pub fn create(
+        folder: &Path,
+        settings: &IndexSettings,
+        analyzer: Arc<dyn Analyzer>,
+    ) -> Result<Self> {
+        Database::create(folder, settings)?;
+        Self::open(folder, analyzer)
+    }
+
+    /// Where the index lies.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+}

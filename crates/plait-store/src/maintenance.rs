@@ -1,0 +1,160 @@
+//! Checking, compacting, backing up and dropping an index.
+
+use std::fs;
+use std::path::Path;
+
+use rusqlite::Connection;
+use serde::Serialize;
+
+use crate::EmbeddedStore;
+use crate::bits::Bits;
+use crate::database::{Database, FILE_NAME, State, first};
+use crate::error::{Result, StoreError};
+use crate::layout::{self, DERIVED_FOLDER, Span, slots_within};
+use crate::segment::{Builder, Segment};
+
+/// What a check found.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct CheckReport {
+    /// Damage to the truth, which only a backup or the sources can mend.
+    pub problems: Vec<String>,
+    /// How many derived files were missing or damaged, and have been built again.
+    pub rebuilt_segments: usize,
+}
+
+impl EmbeddedStore {
+    /// Reads the whole index, and checks the database, each document and each derived file.
+    pub fn check(&self) -> plait_core::Result<CheckReport> {
+        loop {
+            match self.check_once() {
+                Err(StoreError::Unsettled) => {}
+                Err(StoreError::Corrupt(problem)) => {
+                    return Ok(CheckReport { problems: vec![problem], rebuilt_segments: 0 });
+                }
+                outcome => return Ok(outcome?),
+            }
+        }
+    }
+
+    fn check_once(&self) -> Result<CheckReport> {
+        let connection = self.database.begin_read()?;
+        let state = State::load(&connection)?;
+        let mut problems: Vec<String> = connection
+            .prepare("SELECT * FROM pragma_integrity_check WHERE integrity_check != 'ok'")?
+            .query_map([], first)?
+            .collect::<rusqlite::Result<_>>()?;
+        let spans = Span::load_all(&connection)?;
+        check_documents(&connection, &spans, &mut problems)?;
+
+        let analyzer = &*self.analyzer;
+        let builder = Builder { connection: &connection, analyzer, state: &state };
+        let mut rebuilt_segments = 0;
+        for span in &spans {
+            let segment = Segment::open(&self.folder, span, analyzer, state.generation);
+            if problems.is_empty() && segment.is_none_or(|segment| segment.verify().is_err()) {
+                self.repair(&builder, span)?;
+                rebuilt_segments += 1;
+            }
+        }
+        Ok(CheckReport { problems, rebuilt_segments })
+    }
+
+    /// Rewrites the index without anything that was deleted or replaced.
+    pub fn compact(&self) -> plait_core::Result<()> {
+        self.write(|writer| Ok(writer.repack()?))?;
+        let purge = || -> Result<()> {
+            let writer = self.database.begin_write()?;
+            let spans = Span::load_all(&writer)?;
+            layout::sweep(&self.folder, &spans).map_err(StoreError::io(&self.folder))?;
+            writer.commit()?;
+            writer.execute_batch("VACUUM")?;
+            // The log holds old pages until it is cut, which waits for readers of older states.
+            let blocked = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], first)?;
+            if blocked { Err(StoreError::Busy) } else { Ok(()) }
+        };
+        Ok(purge()?)
+    }
+
+    /// Copies one consistent state into the new folder `to`, while writes go on.
+    pub fn backup(&self, to: &Path) -> plait_core::Result<()> {
+        if Database::exists(to) {
+            return Err(StoreError::Occupied(to.to_owned()).into());
+        }
+        Ok(Database::publish(to, |draft| {
+            let connection = self.database.lease()?;
+            State::generation(&connection)?;
+            let path = draft.as_os_str().as_encoded_bytes();
+            connection.execute("VACUUM INTO CAST(? AS TEXT)", [path])?;
+            Ok(())
+        })?)
+    }
+
+    /// Removes the index's own files from `folder`. Processes that have it open get an error from
+    /// then on, rather than answers from files that are gone.
+    pub fn destroy(folder: &Path) -> plait_core::Result<()> {
+        let mark = || -> Result<()> {
+            Database::open(folder)?.lease()?.execute("UPDATE state SET dropped = 1", [])?;
+            Ok(())
+        };
+        match mark() {
+            // A damaged index is one of the reasons to drop it.
+            Ok(()) | Err(StoreError::Corrupt(_)) => {}
+            Err(error) => return Err(error.into()),
+        }
+        let derived = folder.join(DERIVED_FOLDER);
+        if derived.exists() {
+            fs::remove_dir_all(&derived).map_err(StoreError::io(&derived))?;
+        }
+        for suffix in ["", "-wal", "-shm"] {
+            let path = folder.join(format!("{FILE_NAME}{suffix}"));
+            if path.exists() {
+                fs::remove_file(&path).map_err(StoreError::io(&path))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Checks that each document has all its passages and each passage its document's text, and that
+/// the segments list exactly those passages.
+fn check_documents(
+    connection: &Connection,
+    spans: &[Span],
+    problems: &mut Vec<String>,
+) -> Result<()> {
+    let mut expected: Vec<Bits> = spans.iter().map(|span| Bits::empty(span.slots())).collect();
+    let mut owned = 0;
+    let mut documents = connection.prepare("SELECT id, first_row, passages, text FROM documents")?;
+    let mut passages = connection.prepare(
+        "SELECT start, end, text FROM passages WHERE row >= ?1 AND row < ?2 AND document = ?1",
+    )?;
+    let mut rows = documents.query([])?;
+    while let Some(row) = rows.next()? {
+        let (id, first_row, count, text): (String, u64, u64, Option<String>) = row.try_into()?;
+        let rows = first_row..first_row + count;
+        let text: Option<Vec<char>> = text.map(|text| text.chars().collect());
+        let mut sound = 0;
+        for passage in passages.query_map([rows.start, rows.end], |row| row.try_into())? {
+            let (start, end, own): (usize, usize, String) = passage?;
+            sound += u64::from(match &text {
+                Some(text) => text.get(start..end).is_some_and(|s| own.chars().eq(s.to_vec())),
+                None => (start, end) == (0, own.chars().count()),
+            });
+        }
+        if sound != count {
+            problems.push(format!("{id}: only {sound} of its {count} passages match its text"));
+        }
+        owned += count;
+        for (span, expected) in spans.iter().zip(&mut expected) {
+            expected.insert(slots_within(&span.rows, &rows));
+        }
+    }
+    let stored: u64 = connection.query_row("SELECT count(*) FROM passages", [], first)?;
+    let listed: u64 = spans.iter().map(|span| span.live.count() as u64).sum();
+    if [stored, listed] != [owned; 2] || !spans.iter().map(|span| &span.live).eq(&expected) {
+        problems.push(format!(
+            "documents own {owned} passages, but {stored} are stored and {listed} are searchable"
+        ));
+    }
+    Ok(())
+}

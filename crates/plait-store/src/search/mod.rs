@@ -1,0 +1,164 @@
+//! Reading for a caller: the visible set, the searches inside it, and the last check of access.
+
+mod dense;
+mod fetch;
+mod lexical;
+mod top;
+mod versions;
+mod visible;
+
+use std::cell::RefCell;
+
+use plait_core::access::{Caller, Scope};
+use plait_core::analysis::Term;
+use plait_core::passage::{Candidate, Passage, PassageRef};
+use plait_core::store::{Clause, LexicalMatches, Store, View};
+use rusqlite::Connection;
+
+pub use self::fetch::Fetched;
+pub(crate) use self::versions::Timeline;
+use self::visible::Part;
+use crate::database::State;
+use crate::error::{Result, StoreError};
+use crate::records::{DocumentKey, StoredDocument};
+use crate::snapshot::Snapshot;
+use crate::{EmbeddedStore, UnitVector};
+
+/// Each damaged segment, and each write that overtakes a read, costs one attempt.
+const ATTEMPTS: usize = 1_000;
+
+impl Store for EmbeddedStore {
+    fn read(
+        &self,
+        scope: Scope<'_>,
+        read: &mut dyn FnMut(&dyn View) -> plait_core::Result<()>,
+    ) -> plait_core::Result<()> {
+        self.with_view(scope, |view| read(view))
+    }
+}
+
+impl EmbeddedStore {
+    fn with_view<T>(
+        &self,
+        scope: Scope<'_>,
+        mut read: impl FnMut(&EmbeddedView<'_>) -> plait_core::Result<T>,
+    ) -> plait_core::Result<T> {
+        let mut attempt = || {
+            let connection = self.database.begin_read()?;
+            let snapshot = self.snapshot(&connection)?;
+            scope.caller.check(snapshot.state.settings.access)?;
+            let view = EmbeddedView {
+                connection: &connection,
+                snapshot: &snapshot,
+                caller: scope.caller,
+                parts: visible::parts(&snapshot, scope)?,
+                released: RefCell::default(),
+            };
+            let result = read(&view)?;
+            connection.commit()?;
+            view.recheck()?;
+            Ok(result)
+        };
+        for _ in 1..ATTEMPTS {
+            match attempt() {
+                Err(error) if StoreError::is_unsettled(&error) => {}
+                outcome => return outcome,
+            }
+        }
+        attempt()
+    }
+}
+
+struct EmbeddedView<'a> {
+    connection: &'a Connection,
+    snapshot: &'a Snapshot,
+    caller: &'a Caller,
+    /// One for each segment.
+    parts: Vec<Part<'a>>,
+    /// The documents whose text was handed out.
+    released: RefCell<Vec<String>>,
+}
+
+impl EmbeddedView<'_> {
+    /// Once the transaction has ended: starts the read over if it took text that the caller has
+    /// lost access to in the meantime.
+    fn recheck(&self) -> Result<()> {
+        let released = self.released.borrow();
+        if released.is_empty() || State::generation(self.connection)? == self.snapshot.state.generation
+        {
+            return Ok(());
+        }
+        let access = State::load(self.connection)?.settings.access;
+        for id in released.iter() {
+            if self.caller.check(access).is_err() || self.readable(id)?.is_none() {
+                return Err(StoreError::Unsettled);
+            }
+        }
+        Ok(())
+    }
+
+    fn readable(&self, id: &str) -> Result<Option<StoredDocument>> {
+        let key = DocumentKey { tenant: self.caller.tenant(), id };
+        let document = StoredDocument::find(self.connection, key)?;
+        Ok(document.filter(|document| document.is_readable_by(self.caller)))
+    }
+
+    fn is_visible(&self, document: &StoredDocument) -> Result<bool> {
+        let (part, slot) = self.snapshot.locate(document.rows.start)?;
+        Ok(self.parts[part].visible.contains(slot.into()))
+    }
+
+    fn passages_in(&self, document: &StoredDocument) -> Result<Vec<PassageRef>> {
+        let passage = |row| {
+            let (part, slot) = self.snapshot.locate(row)?;
+            self.parts[part].segment.passage(slot)
+        };
+        document.rows.clone().map(passage).collect()
+    }
+
+    fn holders_of(&self, term: Term, limit: usize) -> Result<Option<Vec<PassageRef>>> {
+        let mut holders = Vec::new();
+        for part in self.parts.iter().filter(|part| !part.slots.is_empty()) {
+            let slots = part.segment.postings(term)?.slots.iter();
+            let visible = slots.filter(|&&slot| part.visible.contains(slot.into()));
+            holders.extend(visible.take(limit + 1).map(|&slot| (part.segment, slot)));
+            if holders.len() > limit {
+                return Ok(None);
+            }
+        }
+        let holders = holders.into_iter().map(|(segment, slot)| segment.passage(slot));
+        let mut holders = holders.collect::<Result<Vec<_>>>()?;
+        holders.sort_unstable();
+        Ok(Some(holders))
+    }
+}
+
+impl View for EmbeddedView<'_> {
+    fn lexical(&self, clauses: &[Clause<'_>], depth: usize) -> plait_core::Result<LexicalMatches> {
+        Ok(lexical::search(&self.parts, clauses, depth)?)
+    }
+
+    fn dense(&self, vector: &[f32], depth: usize) -> plait_core::Result<Vec<Candidate>> {
+        let query = UnitVector::new(vector)?;
+        dense::search(&self.parts, self.snapshot.sketcher.as_ref(), &query, depth)
+    }
+
+    fn holders(
+        &self,
+        terms: &[Term],
+        limit: usize,
+    ) -> plait_core::Result<Vec<Option<Vec<PassageRef>>>> {
+        Ok(terms.iter().map(|&term| self.holders_of(term, limit)).collect::<Result<_>>()?)
+    }
+
+    fn passages_of(&self, document: &str) -> plait_core::Result<Vec<PassageRef>> {
+        match self.readable(document)? {
+            Some(document) if self.is_visible(&document)? => Ok(self.passages_in(&document)?),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    fn passage(&self, passage: &PassageRef) -> plait_core::Result<Passage> {
+        Ok(self.read_passage(passage)?)
+    }
+}

@@ -1,0 +1,41 @@
+//! Which documents are in force at a time.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use plait_core::time::Timestamp;
+
+use crate::bits::Bits;
+use crate::error::Result;
+use crate::segment::{Segment, Version};
+
+/// Every document with a date or a series, and its segment: by series, latest first.
+pub(crate) struct Timeline(Vec<(usize, Version)>);
+
+impl Timeline {
+    pub fn new(segments: &[Arc<Segment>]) -> Result<Self> {
+        let mut versions = Vec::new();
+        for (index, segment) in segments.iter().enumerate() {
+            versions.extend(segment.versions()?.iter().map(|&version| (index, version)));
+        }
+        versions.sort_unstable_by_key(|(_, version)| (version.series, Reverse(version.from)));
+        Ok(Self(versions))
+    }
+
+    /// Narrows each segment's readable set. Only readable versions can supersede another.
+    pub(super) fn keep_in_force(&self, readable: &mut [Bits], as_of: Timestamp) {
+        let now = as_of.as_microsecond();
+        for series in self.0.chunk_by(|(_, a), (_, b)| a.series == b.series && a.series != 0) {
+            let mut latest = None;
+            for &(segment, Version { from, until, run, .. }) in series {
+                if !readable[segment].contains(run.slots().start) {
+                    continue;
+                }
+                let in_force = from <= now && from == *latest.get_or_insert(from) && now < until;
+                if !in_force {
+                    readable[segment].remove(run.slots());
+                }
+            }
+        }
+    }
+}
