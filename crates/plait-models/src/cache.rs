@@ -16,7 +16,7 @@ use crate::tensors::Tensors;
 use crate::tokenizer::{PackedTokenizer, Tokenizer};
 
 /// Raise this whenever the bytes of a pack change their meaning, or the probes change.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// A model that is ready to run.
 pub(crate) struct Model {

@@ -15,6 +15,9 @@ use crate::tensors::Tensors;
 use crate::tokenizer::Sequence;
 use crate::{Locations, canonical_name, probes};
 
+#[cfg(test)]
+mod tests;
+
 /// A BERT, XLM-R or ModernBERT sentence model that runs in this process.
 ///
 /// A batch is spread over the current rayon pool. A single text runs on the caller's thread.

@@ -18,7 +18,7 @@ use crate::tokenizer::Sequence;
 
 /// Texts are laid end to end in groups of about this many tokens: enough to share the cost of
 /// fetching each layer's weights, and few enough for their activations to stay in cache.
-const GROUP_TOKENS: usize = 256;
+const GROUP_TOKENS: usize = 192;
 
 /// A thread keeps its buffers between groups, unless a text longer than this has swollen them.
 const KEPT_TOKENS: usize = 2048;
@@ -71,7 +71,10 @@ fn group(mut sequences: &[Sequence], threads: usize) -> Vec<&[Sequence]> {
         let mut tokens = 0;
         let last = sequences.iter().position(|sequence| {
             tokens += sequence.tokens.len();
-            tokens >= target
+            // A last strip that is mostly empty is wasted work, so look a little further for a full one.
+            let unused = tokens.next_multiple_of(LANES) - tokens;
+            tokens >= 2 * target
+                || (tokens >= target && (unused < LANES / 2 || target < GROUP_TOKENS))
         });
         let (group, rest) = sequences.split_at(last.map_or(sequences.len(), |last| last + 1));
         groups.push(group);

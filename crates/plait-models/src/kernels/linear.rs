@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16, i32x16};
 
 use super::integer::{dot_bytes, is_wide, prefetch};
-use super::quantize::{BLOCK_STRIPS, QUAD, QuantizedBlock};
+use super::quantize::{BLOCK_STRIPS, PEAK, QUAD, QuantizedBlock, SPREAD, ZERO, spread};
 use super::{Activation, Matrix};
 
 /// The output features that are computed together.
@@ -19,12 +19,12 @@ const PREFETCH_BYTES: usize = 4096;
 #[repr(C)]
 pub(crate) struct Panel {
     scales: [f32; PANEL],
-    /// The sum of each feature's weights, by which the input's offset is multiplied.
-    totals: [f32; PANEL],
+    /// Where the sums start, so that the input's zero byte cancels.
+    starts: [i32; PANEL],
     biases: [f32; PANEL],
 }
 
-/// Quantizes a row-major `weight`, with a scale for each row, and lays it out as
+/// Spreads and quantizes a row-major `weight`, with a scale for each row, and lays it out as
 /// `[rows / 8][columns / 4][8][4]`: the order in which it is read.
 pub(crate) fn pack_linear(weight: &[f32], bias: &[f32]) -> (Vec<[i32; PANEL]>, Vec<Panel>) {
     let inputs = weight.len() / bias.len();
@@ -32,7 +32,9 @@ pub(crate) fn pack_linear(weight: &[f32], bias: &[f32]) -> (Vec<[i32; PANEL]>, V
     let mut panels = vec![Panel::zeroed(); bias.len() / PANEL];
     for (feature, row) in weight.chunks_exact(inputs).enumerate() {
         let (panel, slot) = (feature / PANEL, feature % PANEL);
-        let scale = row.iter().fold(1e-20, |peak: f32, value| peak.max(value.abs())) / 127.0;
+        let mut row = row.to_vec();
+        row.as_chunks_mut().0.iter_mut().for_each(spread);
+        let scale = row.iter().fold(1e-12, |peak: f32, value| peak.max(value.abs())) / PEAK;
         let mut total = 0;
         for (values, word) in
             row.as_chunks::<QUAD>().0.iter().zip(&mut words[panel * inputs / QUAD..])
@@ -41,8 +43,8 @@ pub(crate) fn pack_linear(weight: &[f32], bias: &[f32]) -> (Vec<[i32; PANEL]>, V
             total += bytes.iter().map(|&byte| i32::from(byte)).sum::<i32>();
             word[slot] = i32::from_le_bytes(bytes.map(i8::cast_unsigned));
         }
-        panels[panel].scales[slot] = scale;
-        panels[panel].totals[slot] = total as f32 * scale;
+        panels[panel].scales[slot] = scale / SPREAD as f32;
+        panels[panel].starts[slot] = -ZERO * total;
         panels[panel].biases[slot] = bias[feature];
     }
     (words, panels)
@@ -134,7 +136,11 @@ impl Product<'_> {
         assert!(corner.strip + STRIPS <= BLOCK_STRIPS && corner.slot + FEATURES <= PANEL);
         let depth = self.input.depth;
         let weights = &self.linear.words[corner.panel * depth..][..depth];
-        let mut sums = [[i32x16::splat(simd, 0); FEATURES]; STRIPS];
+        let mut starts = [i32x16::splat(simd, 0); FEATURES];
+        for (start, slot) in starts.iter_mut().zip(corner.slot..) {
+            *start = i32x16::splat(simd, self.linear.panels[corner.panel].starts[slot]);
+        }
+        let mut sums = [starts; STRIPS];
         for (inputs, weights) in self.input.quads.iter().zip(weights) {
             prefetch(weights, PREFETCH_BYTES);
             for feature in 0..FEATURES {
@@ -158,12 +164,11 @@ impl Product<'_> {
         let first = corner.panel * PANEL + corner.slot;
         for (strip, sums) in (corner.strip..).zip(sums) {
             let scale = self.input.scales[strip].load(simd);
-            let offset = self.input.offsets[strip].load(simd);
+
             let mut values = [scale; FEATURES];
             for ((value, sum), slot) in values.iter_mut().zip(sums).zip(corner.slot..) {
-                let constant = offset.mul_add(panel.totals[slot], panel.biases[slot]);
-                *value =
-                    (sum.to_float::<f32x16<S>>() * scale).mul_add(panel.scales[slot], constant);
+                *value = (sum.to_float::<f32x16<S>>() * scale)
+                    .mul_add(panel.scales[slot], panel.biases[slot]);
             }
 
             let (matrix, strip) = (&mut *self.matrix, self.first_strip + strip);

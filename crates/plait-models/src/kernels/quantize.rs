@@ -1,9 +1,13 @@
-//! Activations as bytes, with a scale and a zero point for each token.
+//! Activations as bytes, with a scale for each token.
+//!
+//! A few features are far larger than the rest, and would leave the rest only a few steps of a
+//! byte. So activations and weights are both turned by a Hadamard matrix first. That spreads each
+//! outlier over sixteen features and, being orthogonal, leaves their products as they were.
 
-use std::ops::Range;
+use std::ops::{Add, Range, Sub};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16, i32x16};
+use fearless_simd::{Level, dispatch, f32x16};
 
 use super::math::{ROUNDER, bits};
 use super::matrix::{Lanes, Matrix, Words, grow};
@@ -14,18 +18,45 @@ pub(crate) const BLOCK_STRIPS: usize = 3;
 /// The features that share a lane.
 pub(super) const QUAD: usize = 4;
 
-/// The zero point is rounded up, which takes one of the 255 steps of a byte.
-const STEPS: f32 = 254.0;
+/// The features that are turned together.
+pub(super) const SPREAD: usize = 16;
 
-/// Up to [`BLOCK_STRIPS`] strips, where a value is `scale * byte + offset`.
+/// The greatest magnitude of a quantized value.
+pub(super) const PEAK: f32 = 127.0;
+
+/// The byte that stands for zero in activations, which VNNI wants unsigned.
+pub(super) const ZERO: i32 = 128;
+
+/// The Walsh-Hadamard transform. Done to both sides, it multiplies a dot product by [`SPREAD`].
+#[inline(always)]
+pub(super) fn spread<T: Copy + Add<Output = T> + Sub<Output = T>>(values: &mut [T; SPREAD]) {
+    butterflies::<T, 1>(values);
+    butterflies::<T, 2>(values);
+    butterflies::<T, 4>(values);
+    butterflies::<T, 8>(values);
+}
+
+#[inline(always)]
+fn butterflies<T: Copy + Add<Output = T> + Sub<Output = T>, const GAP: usize>(
+    values: &mut [T; SPREAD],
+) {
+    for pair in 0..SPREAD / 2 {
+        let at = pair / GAP * 2 * GAP + pair % GAP;
+        (values[at], values[at + GAP]) =
+            (values[at] + values[at + GAP], values[at] - values[at + GAP]);
+    }
+}
+
+/// Up to [`BLOCK_STRIPS`] strips, where a spread value is `scale * (byte - ZERO)`.
 #[derive(Default)]
 pub(crate) struct QuantizedBlock {
     /// For each four features, a vector of each strip.
     pub(super) quads: Vec<[Words; BLOCK_STRIPS]>,
     pub(super) scales: [Lanes; BLOCK_STRIPS],
-    pub(super) offsets: [Lanes; BLOCK_STRIPS],
     pub(super) strips: usize,
     pub(super) depth: usize,
+    /// One strip, spread but not yet rounded.
+    floats: Vec<[Lanes; SPREAD]>,
 }
 
 impl QuantizedBlock {
@@ -39,37 +70,31 @@ impl QuantizedBlock {
 
     #[inline(always)]
     fn fill_strip<S: Simd>(&mut self, simd: S, matrix: &Matrix, strip: usize, slot: usize) {
-        // The range includes zero, which must be exact: most of a feed-forward block is near it.
-        let (mut low, mut high) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 1e-20));
-        for quad in 0..self.depth {
-            let [a, b, c, d] = load_quad(simd, matrix, quad, strip);
-            low = low.min(a.min(b).min(c.min(d)));
-            high = high.max(a.max(b).max(c.max(d)));
+        let floats = grow(&mut self.floats, matrix.features() / SPREAD);
+        let mut peaks = [f32x16::splat(simd, 1e-12); QUAD];
+        for (group, floats) in floats.iter_mut().enumerate() {
+            let mut values = [peaks[0]; SPREAD];
+            for (at, value) in values.iter_mut().enumerate() {
+                *value = matrix.at(group * SPREAD + at, strip).load(simd);
+            }
+            spread(&mut values);
+            for (at, value) in values.into_iter().enumerate() {
+                peaks[at % QUAD] = peaks[at % QUAD].max(value.abs());
+                floats[at].store(value);
+            }
         }
-        let scale = (high - low) / STEPS;
-        let inverse = f32x16::splat(simd, STEPS) / (high - low);
-        let zero = (-low * inverse).ceil();
-        self.scales[slot].store(scale);
-        self.offsets[slot].store(-zero * scale);
+        let peak = peaks[0].max(peaks[1]).max(peaks[2].max(peaks[3]));
+        self.scales[slot].store(peak / PEAK);
 
-        let shift = zero + ROUNDER;
-        for (quad, words) in self.quads[..self.depth].iter_mut().enumerate() {
-            let mut word = i32x16::splat(simd, 0);
-            for value in load_quad(simd, matrix, quad, strip).into_iter().rev() {
-                word = (word << 8) | (bits(value.mul_add(inverse, shift)) & 0xFF);
+        let inverse = f32x16::splat(simd, PEAK) / peak;
+        for (words, quad) in self.quads.iter_mut().zip(floats.as_flattened().as_chunks::<QUAD>().0)
+        {
+            let mut word = bits(quad[QUAD - 1].load(simd).mul_add(inverse, ROUNDER + ZERO as f32));
+            for lanes in quad[..QUAD - 1].iter().rev() {
+                let byte = bits(lanes.load(simd).mul_add(inverse, ROUNDER + ZERO as f32)) & 0xFF;
+                word = (word << 8) | byte;
             }
             words[slot].store(word);
         }
     }
-}
-
-#[inline(always)]
-fn load_quad<S: Simd>(simd: S, matrix: &Matrix, quad: usize, strip: usize) -> [f32x16<S>; QUAD] {
-    let first = quad * QUAD;
-    [
-        matrix.at(first, strip).load(simd),
-        matrix.at(first + 1, strip).load(simd),
-        matrix.at(first + 2, strip).load(simd),
-        matrix.at(first + 3, strip).load(simd),
-    ]
 }
