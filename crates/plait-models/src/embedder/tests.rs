@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::*;
 use crate::DEFAULT_EMBEDDER;
+use crate::kernels::{Instructions, dot};
 
 const MINILM: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
@@ -65,24 +66,22 @@ fn token_ids_equal_hugging_faces() {
     }
 }
 
-#[cfg(target_arch = "x86_64")]
 #[test]
-fn the_portable_path_agrees_with_the_best_instructions() {
-    use fearless_simd::{Level, Simd};
-
+fn all_instructions_give_the_same_vectors() {
     let texts = texts();
     let long = texts[..6].join(" ");
     let texts = [&texts[0], &texts[9], &texts[14], &long].map(String::as_str);
     for mut embedder in [MINILM, DEFAULT_EMBEDDER].into_iter().filter_map(load) {
-        let best = embedder.embed(&texts, Role::Passage).unwrap();
-        if let Some(avx2) = Level::new().as_avx2() {
-            embedder.model.encoder.level = avx2.level();
-            assert!(embedder.embed(&texts, Role::Passage).unwrap() == best);
-        }
-        // Without fused multiply-add, floats round differently.
-        embedder.model.encoder.level = Level::baseline();
-        for (found, best) in embedder.embed(&texts, Role::Passage).unwrap().iter().zip(&best) {
-            assert!(crate::kernels::dot(&found.vector, &best.vector) > 0.995);
+        let fastest = embedder.embed(&texts, Role::Passage).unwrap();
+        for instructions in Instructions::available() {
+            embedder.model.encoder.instructions = instructions;
+            let found = embedder.embed(&texts, Role::Passage).unwrap();
+            if matches!(instructions, Instructions::Portable) {
+                // It may lack fused multiply-add, and then floats round differently.
+                assert!(found.iter().zip(&fastest).all(|(a, b)| dot(&a.vector, &b.vector) > 0.995));
+            } else {
+                assert!(found == fastest, "{instructions:?}");
+            }
         }
     }
 }

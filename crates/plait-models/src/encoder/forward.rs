@@ -48,7 +48,7 @@ impl Forward<'_> {
             }
             for block in blocks(&texts) {
                 self.scratch.quantized.fill(
-                    self.encoder.level,
+                    self.encoder.instructions,
                     &self.scratch.context,
                     block.clone(),
                 );
@@ -92,12 +92,12 @@ impl Forward<'_> {
 
     /// Fills `context`.
     fn attend(&mut self, layer: &Layer, texts: &[Range<usize>], first_only: bool) {
-        let level = self.encoder.level;
+        let instructions = self.encoder.instructions;
         for block in blocks(texts) {
             self.quantize_input(&layer.attention, block.clone());
             let Scratch { quantized, projected, .. } = self.scratch;
             layer.attention.widen.get(self.pack).apply(
-                level,
+                instructions,
                 quantized,
                 Output::Store,
                 projected,
@@ -111,38 +111,46 @@ impl Forward<'_> {
             first_only,
         };
         let Scratch { projected, context, attention: scratch, .. } = self.scratch;
-        attention.apply(level, projected, texts, context, scratch);
+        attention.apply(instructions, projected, texts, context, scratch);
     }
 
     fn feed_forward(&mut self, sublayer: &Sublayer, block: Range<usize>) {
-        let Encoder { architecture, level, .. } = self.encoder;
+        let Encoder { architecture, instructions, .. } = self.encoder;
         let output = match architecture.family {
             Family::ModernBert => Output::Gate(architecture.activation),
             Family::Bert | Family::XlmRoberta => Output::Activate(architecture.activation),
         };
         self.quantize_input(sublayer, block.clone());
         let Scratch { quantized, inner, .. } = self.scratch;
-        sublayer.widen.get(self.pack).apply(*level, quantized, output, inner, 0);
-        quantized.fill(*level, inner, 0..block.len());
+        sublayer.widen.get(self.pack).apply(*instructions, quantized, output, inner, 0);
+        quantized.fill(*instructions, inner, 0..block.len());
         self.add_result(sublayer, block);
     }
 
     /// Puts a block of `state` in `quantized`, as the sublayer reads it.
     fn quantize_input(&mut self, sublayer: &Sublayer, block: Range<usize>) {
-        let Encoder { architecture, level, .. } = self.encoder;
+        let Encoder { architecture, instructions, .. } = self.encoder;
         let Scratch { state, normalized, quantized, .. } = self.scratch;
-        let Some(norm) = sublayer.norm_before else { return quantized.fill(*level, state, block) };
+        let Some(norm) = sublayer.norm_before else {
+            return quantized.fill(*instructions, state, block);
+        };
         let strips = 0..block.len();
         normalized.copy_strips(state, block);
-        layer_norm(*level, normalized, strips.clone(), self.pack.get(norm), architecture.epsilon);
-        quantized.fill(*level, normalized, strips);
+        layer_norm(
+            *instructions,
+            normalized,
+            strips.clone(),
+            self.pack.get(norm),
+            architecture.epsilon,
+        );
+        quantized.fill(*instructions, normalized, strips);
     }
 
     /// Narrows `quantized` and adds it to a block of `state`.
     fn add_result(&mut self, sublayer: &Sublayer, block: Range<usize>) {
         let Scratch { state, quantized, .. } = self.scratch;
         sublayer.narrow.get(self.pack).apply(
-            self.encoder.level,
+            self.encoder.instructions,
             quantized,
             Output::Add,
             state,
@@ -154,9 +162,9 @@ impl Forward<'_> {
     }
 
     fn normalize_state(&mut self, norm: Norm, strips: Range<usize>) {
-        let Encoder { architecture, level, .. } = self.encoder;
+        let Encoder { architecture, instructions, .. } = self.encoder;
         layer_norm(
-            *level,
+            *instructions,
             &mut self.scratch.state,
             strips,
             self.pack.get(norm),

@@ -5,13 +5,12 @@ mod weights;
 
 use std::cell::RefCell;
 
-use fearless_simd::Level;
 use rayon::prelude::*;
 
 use self::forward::{Forward, Scratch};
 pub(crate) use self::weights::Weights;
 use crate::architecture::Architecture;
-use crate::kernels::LANES;
+use crate::kernels::{Instructions, LANES};
 use crate::pack::Pack;
 use crate::recipe::Pooling;
 use crate::tokenizer::Sequence;
@@ -30,13 +29,12 @@ thread_local! {
 pub(crate) struct Encoder {
     architecture: Architecture,
     weights: Weights,
-    /// The instructions to use.
-    pub level: Level,
+    pub instructions: Instructions,
 }
 
 impl Encoder {
     pub fn new(architecture: Architecture, weights: Weights) -> Self {
-        Self { architecture, weights, level: Level::new() }
+        Self { architecture, weights, instructions: Instructions::fastest() }
     }
 
     /// One pooled vector for each sequence. A single sequence stays on the calling thread.

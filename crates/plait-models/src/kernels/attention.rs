@@ -7,9 +7,9 @@ use std::f32::consts::LOG2_E;
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16, i32x16};
+use fearless_simd::{dispatch, f32x16, i32x16};
 
-use super::integer::{dot_shorts, is_wide};
+use super::instructions::{Instructions, dot_shorts, is_wide};
 use super::math::{ROUNDER, bits, exp2};
 use super::matrix::{LANES, Lanes, Matrix, Words, grow};
 
@@ -71,7 +71,7 @@ impl Attention<'_> {
     /// matrices have a spare strip after the last.
     pub fn apply(
         &self,
-        level: Level,
+        instructions: Instructions,
         projected: &Matrix,
         texts: &[Range<usize>],
         context: &mut Matrix,
@@ -80,7 +80,7 @@ impl Attention<'_> {
         for feature in (0..context.features()).step_by(self.head_width) {
             for text in texts {
                 let mut head = Head { attention: self, text: text.clone(), feature, scratch };
-                dispatch!(level, simd => if is_wide(simd) {
+                dispatch!(instructions.level(), simd => if is_wide(simd) {
                     head.run::<_, LANES>(simd, projected, context);
                 } else {
                     head.run::<_, 4>(simd, projected, context);

@@ -2,9 +2,9 @@
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16, i32x16};
+use fearless_simd::{f32x16, i32x16};
 
-use super::integer::{dot_bytes, is_wide, prefetch};
+use super::instructions::{ByteDot, Instructions, Job, is_wide, prefetch};
 use super::quantize::{BLOCK_STRIPS, PEAK, QUAD, QuantizedBlock, SPREAD, ZERO, spread};
 use super::{Activation, Matrix};
 
@@ -19,7 +19,7 @@ const PREFETCH_BYTES: usize = 4096;
 #[repr(C)]
 pub(crate) struct Panel {
     scales: [f32; PANEL],
-    /// Where the sums start, so that the input's zero byte cancels.
+    /// Where unsigned sums start, so that the input's zero byte cancels.
     starts: [i32; PANEL],
     biases: [f32; PANEL],
 }
@@ -80,19 +80,13 @@ impl Linear<'_> {
     /// Writes the layer's result for `input` to the strips of `matrix` from `first_strip` on.
     pub fn apply(
         self,
-        level: Level,
+        instructions: Instructions,
         input: &QuantizedBlock,
         output: Output,
         matrix: &mut Matrix,
         first_strip: usize,
     ) {
-        let mut product = Product { linear: self, input, output, matrix, first_strip };
-        dispatch!(level, simd => match (is_wide(simd), input.strips) {
-            (true, 3) => product.run::<_, 3, PANEL>(simd),
-            (true, 2) => product.run::<_, 2, PANEL>(simd),
-            (true, _) => product.run::<_, 1, PANEL>(simd),
-            (false, _) => product.run::<_, 1, 4>(simd),
-        });
+        instructions.run(Product { linear: self, input, output, matrix, first_strip });
     }
 }
 
@@ -112,15 +106,31 @@ struct Corner {
     slot: usize,
 }
 
+impl Job for Product<'_> {
+    #[inline(always)]
+    fn run<S: Simd>(mut self, simd: S, dot: impl ByteDot<S>) {
+        match (is_wide(simd), self.input.strips) {
+            (true, 3) => self.in_tiles::<S, 3, PANEL>(simd, dot),
+            (true, 2) => self.in_tiles::<S, 2, PANEL>(simd, dot),
+            (true, _) => self.in_tiles::<S, 1, PANEL>(simd, dot),
+            (false, _) => self.in_tiles::<S, 1, 4>(simd, dot),
+        }
+    }
+}
+
 impl Product<'_> {
     /// Works in tiles of `STRIPS` by `FEATURES`, whose sums stay in registers.
     #[inline(always)]
-    fn run<S: Simd, const STRIPS: usize, const FEATURES: usize>(&mut self, simd: S) {
+    fn in_tiles<S: Simd, const STRIPS: usize, const FEATURES: usize>(
+        &mut self,
+        simd: S,
+        dot: impl ByteDot<S>,
+    ) {
         for panel in 0..self.linear.panels.len() {
             for strip in (0..self.input.strips).step_by(STRIPS) {
                 for slot in (0..PANEL).step_by(FEATURES) {
                     let corner = Corner { strip, panel, slot };
-                    let sums = self.multiply::<S, STRIPS, FEATURES>(simd, corner);
+                    let sums = self.multiply::<S, _, STRIPS, FEATURES>(simd, dot, corner);
                     self.finish(simd, corner, &sums);
                 }
             }
@@ -128,17 +138,20 @@ impl Product<'_> {
     }
 
     #[inline(always)]
-    fn multiply<S: Simd, const STRIPS: usize, const FEATURES: usize>(
+    fn multiply<S: Simd, D: ByteDot<S>, const STRIPS: usize, const FEATURES: usize>(
         &self,
         simd: S,
+        dot: D,
         corner: Corner,
     ) -> [[i32x16<S>; FEATURES]; STRIPS] {
         assert!(corner.strip + STRIPS <= BLOCK_STRIPS && corner.slot + FEATURES <= PANEL);
         let depth = self.input.depth;
         let weights = &self.linear.words[corner.panel * depth..][..depth];
         let mut starts = [i32x16::splat(simd, 0); FEATURES];
-        for (start, slot) in starts.iter_mut().zip(corner.slot..) {
-            *start = i32x16::splat(simd, self.linear.panels[corner.panel].starts[slot]);
+        if !D::SIGNED {
+            for (start, slot) in starts.iter_mut().zip(corner.slot..) {
+                *start = i32x16::splat(simd, self.linear.panels[corner.panel].starts[slot]);
+            }
         }
         let mut sums = [starts; STRIPS];
         for (inputs, weights) in self.input.quads.iter().zip(weights) {
@@ -146,7 +159,7 @@ impl Product<'_> {
             for feature in 0..FEATURES {
                 for (strip, sums) in sums.iter_mut().enumerate() {
                     let input = inputs[corner.strip + strip].load(simd);
-                    sums[feature] = dot_bytes(sums[feature], input, weights[corner.slot + feature]);
+                    sums[feature] = dot.add(sums[feature], input, weights[corner.slot + feature]);
                 }
             }
         }

@@ -4,10 +4,10 @@
 //! norm, quantization and softmax then need no sums across lanes, attention needs no transposes,
 //! and a token's result cannot depend on its neighbours in the batch.
 //!
-//! Everything is written once, on `fearless_simd`. Only `integer` names instructions.
+//! Everything is written once, on `fearless_simd`. Only `instructions` tells processors apart.
 
 mod attention;
-mod integer;
+mod instructions;
 mod linear;
 mod math;
 mod matrix;
@@ -17,6 +17,7 @@ mod quantize;
 mod tests;
 
 pub(crate) use attention::{Attention, AttentionScratch, MAX_HEAD_WIDTH, rotary_table};
+pub(crate) use instructions::Instructions;
 pub(crate) use linear::{Linear, Output, Panel, interleave_gates, pack_linear};
 pub(crate) use math::{Activation, dot};
 pub(crate) use matrix::{LANES, Lanes, Matrix};

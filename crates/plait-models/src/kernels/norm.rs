@@ -3,22 +3,22 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16};
+use fearless_simd::{dispatch, f32x16};
 
-use super::Matrix;
+use super::{Instructions, Matrix};
 
 /// Independent sums, so that an addition need not wait for the one before.
 const CHAINS: usize = 4;
 
 /// Normalizes each token of `strips` in place. `affine` has each feature's gain and bias.
 pub(crate) fn layer_norm(
-    level: Level,
+    instructions: Instructions,
     matrix: &mut Matrix,
     strips: Range<usize>,
     affine: &[[f32; 2]],
     epsilon: f32,
 ) {
-    dispatch!(level, simd => for strip in strips {
+    dispatch!(instructions.level(), simd => for strip in strips {
         normalize(simd, matrix, strip, affine, epsilon);
     });
 }

@@ -7,8 +7,9 @@
 use std::ops::{Add, Range, Sub};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16};
+use fearless_simd::{dispatch, f32x16};
 
+use super::Instructions;
 use super::math::{ROUNDER, bits};
 use super::matrix::{Lanes, Matrix, Words, grow};
 
@@ -60,10 +61,10 @@ pub(crate) struct QuantizedBlock {
 }
 
 impl QuantizedBlock {
-    pub fn fill(&mut self, level: Level, matrix: &Matrix, strips: Range<usize>) {
+    pub fn fill(&mut self, instructions: Instructions, matrix: &Matrix, strips: Range<usize>) {
         (self.strips, self.depth) = (strips.len(), matrix.features() / QUAD);
         grow(&mut self.quads, self.depth);
-        dispatch!(level, simd => for (slot, strip) in strips.enumerate() {
+        dispatch!(instructions.level(), simd => for (slot, strip) in strips.enumerate() {
             self.fill_strip(simd, matrix, strip, slot);
         });
     }

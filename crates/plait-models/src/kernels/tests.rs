@@ -1,6 +1,5 @@
 //! The integer kernels against plain floating point, on shapes that the real test models lack.
 
-use fearless_simd::Level;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -22,7 +21,7 @@ fn attend(tokens: &[Vec<f32>], window: Option<usize>) -> Vec<Vec<f32>> {
     let (attention, text) =
         (Attention { head_width, window, rotary: None, first_only: false }, 0..tokens.len());
     attention.apply(
-        Level::new(),
+        Instructions::fastest(),
         &matrix(tokens),
         &[text],
         &mut context,
@@ -53,11 +52,17 @@ fn attention_does_not_overflow_at_its_limits() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 16, rng_seed: RngSeed::Fixed(1), max_shrink_iters: 0, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 16,
+        rng_seed: RngSeed::Fixed(1),
+        max_shrink_iters: 0,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn attention_equals_a_plain_softmax(
-        tokens in (1..=4_usize).prop_flat_map(|size| vec(vec(-2.0..2.0_f32, 3 * size * LANES), 1..170)),
+        tokens in (1..=4_usize)
+            .prop_flat_map(|size| vec(vec(-2.0..2.0_f32, 3 * size * LANES), 1..170)),
         window in proptest::option::of(0..70_usize),
     ) {
         for (query, found) in attend(&tokens, window).iter().enumerate() {
@@ -75,12 +80,16 @@ proptest! {
     ) {
         let (words, panels) = pack_linear(&weight, &bias);
         let mut input = QuantizedBlock::default();
-        input.fill(Level::new(), &matrix(&tokens), 0..tokens.len().div_ceil(LANES));
-        let mut result = matrix(&vec![vec![0.0; bias.len()]; tokens.len()]);
-        Linear { words: &words, panels: &panels }.apply(Level::new(), &input, Output::Store, &mut result, 0);
-        for (feature, row) in weight.chunks(48).enumerate() {
-            for (token, found) in tokens.iter().zip(result.row(feature)) {
-                prop_assert!((found - dot(row, token) - bias[feature]).abs() < 0.1);
+        for instructions in Instructions::available() {
+            input.fill(instructions, &matrix(&tokens), 0..tokens.len().div_ceil(LANES));
+            let mut result = matrix(&vec![vec![0.0; bias.len()]; tokens.len()]);
+            let linear = Linear { words: &words, panels: &panels };
+            linear.apply(instructions, &input, Output::Store, &mut result, 0);
+            for (feature, row) in weight.chunks(48).enumerate() {
+                for (token, found) in tokens.iter().zip(result.row(feature)) {
+                    let error = found - dot(row, token) - bias[feature];
+                    prop_assert!(error.abs() < 0.1, "{instructions:?} is {error} off");
+                }
             }
         }
     }
