@@ -45,7 +45,7 @@ pub(crate) enum Problem {
     #[error("{0} is not supported; choose another model (docs/models.md lists what runs)")]
     Unsupported(String),
 
-    #[error("{} is damaged ({cause}); delete the model's folder and fetch it again", path.display())]
+    #[error("{} is damaged ({cause}); delete it and fetch the model again", path.display())]
     Damaged { path: PathBuf, cause: String },
 
     #[error("cannot read {} ({cause}); check its permissions", path.display())]

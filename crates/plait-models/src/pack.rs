@@ -103,7 +103,7 @@ pub(crate) fn to_json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("layouts are plain data with string keys")
 }
 
-/// A temporary file with ordinary permissions, so that a cache can be built by one user for another.
+/// A temporary file with ordinary permissions, so that one user can build a cache for another.
 pub(crate) fn draft_in(folder: &Path) -> io::Result<NamedTempFile> {
     fs::create_dir_all(folder)?;
     tempfile::Builder::new()

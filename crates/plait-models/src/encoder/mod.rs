@@ -69,7 +69,7 @@ fn group(mut sequences: &[Sequence], threads: usize) -> Vec<&[Sequence]> {
         let mut tokens = 0;
         let last = sequences.iter().position(|sequence| {
             tokens += sequence.tokens.len();
-            // A last strip that is mostly empty is wasted work, so look a little further for a full one.
+            // A mostly empty last strip is wasted work, so look a little further for a fuller one.
             let unused = tokens.next_multiple_of(LANES) - tokens;
             tokens >= 2 * target
                 || (tokens >= target && (unused < LANES / 2 || target < GROUP_TOKENS))
