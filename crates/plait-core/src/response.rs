@@ -42,6 +42,24 @@ pub struct Response {
 }
 
 impl Response {
+    /// The response to an empty query, which the stages of any other fill in.
+    pub(crate) fn empty(route: Route, settings: Settings, explain: bool) -> Self {
+        Self {
+            outcome: Outcome::EmptyQuery,
+            route,
+            hits: Vec::new(),
+            near_misses: Vec::new(),
+            missing_identifiers: Vec::new(),
+            confidence: 0.0,
+            left_out: Vec::new(),
+            warnings: Vec::new(),
+            settings,
+            timings_ms: Timings::default(),
+            trace: explain.then(Vec::new),
+            ranking: Vec::new(),
+        }
+    }
+
     /// The ranked documents, each at its best passage, whatever the outcome.
     pub fn documents(&self) -> impl Iterator<Item = &Candidate> {
         let mut seen = FxHashSet::default();

@@ -44,7 +44,8 @@ pub(crate) fn of_document(document: &StoredDocument) -> Vec<(u64, f64)> {
     for (key, value) in filter::values(&document.metadata) {
         let key = &key;
         labels.extend(Atom::of(value).map(|atom| (Label::Value { key, atom: &atom }.key(), 0.0)));
-        labels.extend(Scale::of(value).map(|(scale, at)| (Label::Position { key, scale }.key(), at)));
+        labels
+            .extend(Scale::of(value).map(|(scale, at)| (Label::Position { key, scale }.key(), at)));
     }
     labels
 }

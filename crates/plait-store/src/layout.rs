@@ -93,7 +93,8 @@ pub(crate) fn plan(ranges: impl IntoIterator<Item = Planned>) -> Vec<Planned> {
     let mut planned: Vec<Planned> = Vec::new();
     for mut next in ranges.into_iter().filter(|range| range.live > 0) {
         while let Some(previous) = planned.pop_if(|previous| {
-            previous.live <= 2 * next.live && next.rows.end - previous.rows.start <= MAX_SLOTS as u64
+            previous.live <= 2 * next.live
+                && next.rows.end - previous.rows.start <= MAX_SLOTS as u64
         }) {
             next.rows.start = previous.rows.start;
             next.live += previous.live;
@@ -108,5 +109,8 @@ pub(crate) fn plan(ranges: impl IntoIterator<Item = Planned>) -> Vec<Planned> {
 pub(crate) fn sweep(folder: &Path, spans: &[Span]) -> std::io::Result<()> {
     let listed: Vec<PathBuf> = spans.iter().map(|span| span.path(folder)).collect();
     let files = fs::read_dir(folder.join(DERIVED_FOLDER)).into_iter().flatten().flatten();
-    files.map(|file| file.path()).filter(|path| !listed.contains(path)).try_for_each(fs::remove_file)
+    files
+        .map(|file| file.path())
+        .filter(|path| !listed.contains(path))
+        .try_for_each(fs::remove_file)
 }

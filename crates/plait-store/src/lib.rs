@@ -30,7 +30,7 @@ pub use crate::error::StoreError;
 pub use crate::lookup::{Counts, Lookup, Synced};
 pub use crate::maintenance::CheckReport;
 pub use crate::records::{
-    Digest, DocumentKey, IndexSettings, NewDocument, NewPassage, Origin, StoredDocument,
+    Digest, DocumentKey, FolderId, IndexSettings, NewDocument, NewPassage, Origin, StoredDocument,
 };
 pub use crate::search::Fetched;
 use crate::snapshot::Snapshot;
@@ -39,6 +39,9 @@ pub use crate::write::Writer;
 
 #[cfg(target_endian = "big")]
 compile_error!("plait's files are little-endian, and are read in place");
+
+/// The most passages in one segment. A write of just this many is the cheapest.
+pub const SEGMENT_PASSAGES: usize = segment::MAX_SLOTS;
 
 /// An index in a folder. Any number of threads and processes may have it open.
 pub struct EmbeddedStore {
@@ -61,14 +64,9 @@ impl EmbeddedStore {
         Ok(Self { folder, database, analyzer, newest: Mutex::default() })
     }
 
-    /// Makes an index in `folder`, unless another process just did, and opens it.
-    pub fn create(
-        folder: &Path,
-        settings: &IndexSettings,
-        analyzer: Arc<dyn Analyzer>,
-    ) -> Result<Self> {
-        Database::create(folder, settings)?;
-        Self::open(folder, analyzer)
+    /// Makes an index in `folder`, unless another process just did.
+    pub fn create(folder: &Path, settings: &IndexSettings) -> Result<()> {
+        Ok(Database::create(folder, settings)?)
     }
 
     /// Where the index lies.

@@ -7,7 +7,9 @@ use serde::Serialize;
 use crate::database::{Lease, State, first};
 use crate::error::Result;
 use crate::layout::Span;
-use crate::records::{Digest, DocumentKey, IndexSettings, Origin, StoredDocument, to_json};
+use crate::records::{
+    Digest, DocumentKey, FolderId, IndexSettings, Origin, StoredDocument, to_json,
+};
 use crate::{EmbeddedStore, UnitVector};
 
 impl EmbeddedStore {
@@ -44,10 +46,8 @@ pub struct Synced {
     pub tenant: Option<String>,
     /// Its id.
     pub id: String,
-    /// Its file's state when it was read.
-    pub stamp: Option<Digest>,
     /// Its file.
-    pub source: String,
+    pub origin: Origin,
 }
 
 impl Lookup<'_> {
@@ -80,18 +80,21 @@ impl Lookup<'_> {
         Ok(StoredDocument::find(&self.connection, key)?.is_some())
     }
 
-    /// Where `document` came from, if putting it with this digest would change nothing else.
+    /// If putting `document` with this digest would change nothing but perhaps its origin, whether
+    /// that is `origin` already.
     pub fn unchanged(
         &self,
         document: &Document,
         digest: Digest,
-    ) -> plait_core::Result<Option<Origin>> {
+        origin: Option<&Origin>,
+    ) -> plait_core::Result<Option<bool>> {
         let (tenant, id) = DocumentKey::of(document).columns();
+        let (folder, path, stamp) = Origin::columns(origin);
         Ok(self.one(
-            "SELECT source, stamp FROM documents
+            "SELECT (folder, path, stamp) IS (?, ?, ?) FROM documents
              WHERE tenant = ? AND id = ? AND digest = ? AND source_allow IS ? AND NOT closed",
-            (tenant, id, digest, document.allow.as_ref().map(to_json)),
-            |row| Ok(Origin { source: row.get(0)?, stamp: row.get(1)? }),
+            (folder, path, stamp, tenant, id, digest, document.allow.as_ref().map(to_json)),
+            first,
         )?)
     }
 
@@ -110,22 +113,24 @@ impl Lookup<'_> {
         )?)
     }
 
-    /// The folder that ids under `prefix` came from.
-    pub fn folder(&self, prefix: DocumentKey<'_>) -> plait_core::Result<Option<String>> {
-        let sql = "SELECT path FROM folders WHERE tenant = ? AND prefix = ?";
-        Ok(self.one(sql, prefix.columns(), first)?)
+    /// The folder that ids under `prefix` came from, and its path.
+    pub fn folder(
+        &self,
+        prefix: DocumentKey<'_>,
+    ) -> plait_core::Result<Option<(FolderId, String)>> {
+        let sql = "SELECT id, path FROM folders WHERE tenant = ? AND prefix = ?";
+        Ok(self.one(sql, prefix.columns(), |row| Ok((FolderId(row.get(0)?), row.get(1)?)))?)
     }
 
-    /// The documents whose [`Origin::source`] starts with `source_prefix`.
-    pub fn synced(&self, source_prefix: &str) -> plait_core::Result<Vec<Synced>> {
+    /// The documents that came from `folder`.
+    pub fn synced(&self, folder: FolderId) -> plait_core::Result<Vec<Synced>> {
         let read = || -> Result<_> {
             let mut select = self.connection.prepare_cached(
-                "SELECT nullif(tenant, ''), id, stamp, source FROM documents
-                 WHERE source >= ?1 AND source < ?1 || x'ff'",
+                "SELECT nullif(tenant, ''), id, path, stamp FROM documents WHERE folder = ?",
             )?;
-            let synced = select.query_map([source_prefix], |row| {
-                let (tenant, id, stamp, source) = row.try_into()?;
-                Ok(Synced { tenant, id, stamp, source })
+            let synced = select.query_map([folder.0], |row| {
+                let (tenant, id, path, stamp) = row.try_into()?;
+                Ok(Synced { tenant, id, origin: Origin { folder, path, stamp } })
             })?;
             Ok(synced.collect::<rusqlite::Result<_>>()?)
         };

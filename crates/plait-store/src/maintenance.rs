@@ -124,7 +124,8 @@ fn check_documents(
 ) -> Result<()> {
     let mut expected: Vec<Bits> = spans.iter().map(|span| Bits::empty(span.slots())).collect();
     let mut owned = 0;
-    let mut documents = connection.prepare("SELECT id, first_row, passages, text FROM documents")?;
+    let mut documents =
+        connection.prepare("SELECT id, first_row, passages, text FROM documents")?;
     let mut passages = connection.prepare(
         "SELECT start, end, text FROM passages WHERE row >= ?1 AND row < ?2 AND document = ?1",
     )?;

@@ -48,13 +48,25 @@ impl<'a> DocumentKey<'a> {
     }
 }
 
-/// Where a folder sync found a document.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// A folder that documents are synced from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FolderId(pub(crate) i64);
+
+/// Where a sync found a document.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Origin {
-    /// The file's id.
-    pub source: Option<String>,
+    /// The folder.
+    pub folder: FolderId,
+    /// The file's path in it.
+    pub path: String,
     /// The file's state when it was read, if it holds this document alone.
     pub stamp: Option<Digest>,
+}
+
+impl Origin {
+    pub(crate) fn columns(origin: Option<&Self>) -> (Option<i64>, Option<&str>, Option<Digest>) {
+        origin.map_or_else(Default::default, |o| (Some(o.folder.0), Some(&*o.path), o.stamp))
+    }
 }
 
 /// A document that is ready to be stored.
@@ -64,8 +76,8 @@ pub struct NewDocument {
     pub document: Document,
     /// Covers all that was used to make the passages, so that an equal one means "unchanged".
     pub digest: Digest,
-    /// Where it came from.
-    pub origin: Origin,
+    /// Where it came from, if from a sync.
+    pub origin: Option<Origin>,
     /// In order. There is at least one.
     pub passages: Vec<NewPassage>,
 }

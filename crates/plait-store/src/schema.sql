@@ -17,7 +17,8 @@ CREATE TABLE documents (
     source_allow    TEXT,             -- the readers as the source last gave them
     closed          INTEGER NOT NULL, -- the source is broken, so nobody reads it
     digest          BLOB NOT NULL,
-    source          TEXT,             -- the file that a folder sync took it from
+    folder          INTEGER,          -- where a sync took it from,
+    path            TEXT,             -- and which file there
     stamp           BLOB,             -- that file's state, if it is this document alone
     series          TEXT,
     effective_from  INTEGER,          -- microseconds since 1970
@@ -30,7 +31,7 @@ CREATE TABLE documents (
     UNIQUE (tenant, id)
 ) STRICT;
 
-CREATE INDEX documents_by_source ON documents (source) WHERE source IS NOT NULL;
+CREATE INDEX documents_by_folder ON documents (folder) WHERE folder IS NOT NULL;
 
 CREATE TABLE passages (
     row        INTEGER PRIMARY KEY,
@@ -58,8 +59,9 @@ CREATE TABLE segments (
 
 -- Which folder each id prefix came from.
 CREATE TABLE folders (
+    id     INTEGER PRIMARY KEY,
     tenant TEXT NOT NULL,
     prefix TEXT NOT NULL,
     path   TEXT NOT NULL,
-    PRIMARY KEY (tenant, prefix)
+    UNIQUE (tenant, prefix)
 ) STRICT;

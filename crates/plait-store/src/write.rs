@@ -9,9 +9,9 @@ use rusqlite::{OptionalExtension, params};
 
 use crate::EmbeddedStore;
 use crate::database::{Lease, State, first};
-use crate::error::Result;
+use crate::error::{Result, StoreError};
 use crate::layout::{self, Planned, Span, slots_within};
-use crate::records::{DocumentKey, NewDocument, Origin, StoredDocument, to_json};
+use crate::records::{DocumentKey, FolderId, NewDocument, Origin, StoredDocument, to_json};
 use crate::segment::{Builder, MAX_SLOTS};
 
 impl EmbeddedStore {
@@ -116,21 +116,42 @@ impl Writer<'_> {
     }
 
     /// Notes where an unchanged document was last found.
-    pub fn set_origin(&mut self, key: DocumentKey<'_>, origin: &Origin) -> plait_core::Result<bool> {
-        let sql = "UPDATE documents SET source = ?, stamp = ? WHERE tenant = ? AND id = ?";
-        let (tenant, id) = key.columns();
-        Ok(self.execute(sql, (&origin.source, origin.stamp, tenant, id))? > 0)
+    pub fn set_origin(
+        &mut self,
+        key: DocumentKey<'_>,
+        origin: Option<&Origin>,
+    ) -> plait_core::Result<bool> {
+        let sql =
+            "UPDATE documents SET folder = ?, path = ?, stamp = ? WHERE tenant = ? AND id = ?";
+        let ((tenant, id), (folder, path, stamp)) = (key.columns(), Origin::columns(origin));
+        Ok(self.execute(sql, (folder, path, stamp, tenant, id))? > 0)
     }
 
     /// Notes that ids under `prefix` come from the folder at `path`.
-    pub fn set_folder(&mut self, prefix: DocumentKey<'_>, path: &str) -> plait_core::Result<()> {
+    pub fn set_folder(
+        &mut self,
+        prefix: DocumentKey<'_>,
+        path: &str,
+    ) -> plait_core::Result<FolderId> {
+        let sql = "INSERT INTO folders (tenant, prefix, path) VALUES (?1, ?2, ?3)
+                   ON CONFLICT DO UPDATE SET path = ?3 RETURNING id";
         let (tenant, prefix) = prefix.columns();
-        self.execute("REPLACE INTO folders VALUES (?, ?, ?)", (tenant, prefix, path))?;
-        Ok(())
+        let id = self.connection.query_row(sql, (tenant, prefix, path), first);
+        Ok(FolderId(id.map_err(StoreError::from)?))
+    }
+
+    /// Records another place to load the index's model from.
+    pub fn rename_model(&mut self, name: &str) -> plait_core::Result<()> {
+        self.state.settings.model.iter_mut().for_each(|model| name.clone_into(&mut model.name));
+        Ok(self.state.save(&self.connection)?)
     }
 
     /// Turns an open index into a restricted one, and says how many documents got the readers.
-    pub fn restrict(&mut self, tenant: Option<&str>, allow: &[String]) -> plait_core::Result<usize> {
+    pub fn restrict(
+        &mut self,
+        tenant: Option<&str>,
+        allow: &[String],
+    ) -> plait_core::Result<usize> {
         check_tenant(tenant)?;
         check_readers(allow)?;
         if self.state.settings.access.replace(Access::Restricted) == Some(Access::Restricted) {
@@ -178,9 +199,11 @@ impl Writer<'_> {
         let NewDocument { document, digest, origin, passages } = new;
         let first_row = self.allocate(passages.len() as u64);
         let (tenant, id) = DocumentKey::of(document).columns();
-        let is_one_passage = matches!(&passages[..], [only] if only.bytes.len() == document.text.len());
+        let (folder, path, stamp) = Origin::columns(origin.as_ref());
+        let is_one_passage =
+            matches!(&passages[..], [only] if only.bytes.len() == document.text.len());
         self.execute(
-            "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 first_row,
                 passages.len(),
@@ -189,8 +212,9 @@ impl Writer<'_> {
                 readers.allow,
                 readers.source_allow,
                 digest,
-                origin.source,
-                origin.stamp,
+                folder,
+                path,
+                stamp,
                 document.series,
                 document.effective_from.map(|time| time.as_microsecond()),
                 document.effective_until.map(|time| time.as_microsecond()),

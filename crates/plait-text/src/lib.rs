@@ -9,8 +9,8 @@ mod outline;
 mod read;
 
 pub use analysis::TextAnalyzer;
-pub use chunk::{ChunkOptions, chunk, whole};
+pub use chunk::{ChunkOptions, chunk, estimate_tokens, whole};
 pub use read::{
     MAX_DOCUMENT_BYTES, QueryRecord, ReadError, ReadOptions, Record, Records, RejectedDocument,
-    document_from_json, is_readable, read, read_queries,
+    document_from_json, holds_records, is_readable, read, read_queries,
 };

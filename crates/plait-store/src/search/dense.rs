@@ -78,7 +78,11 @@ pub(super) fn search(
 fn slots_with<'a>(label: u64, part: &'a Part<'_>) -> Result<Cow<'a, [u16]>> {
     let mut labelled = part.segment.labelled(&[label], (Unbounded, Unbounded))?;
     labelled.intersect(&part.visible);
-    Ok(if labelled == part.visible { part.slots.as_slice().into() } else { labelled.slots().into() })
+    Ok(if labelled == part.visible {
+        part.slots.as_slice().into()
+    } else {
+        labelled.slots().into()
+    })
 }
 
 /// Visits each passage whose bound reaches a floor, which `visit` may raise as it goes.

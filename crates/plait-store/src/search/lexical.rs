@@ -116,7 +116,8 @@ fn keep_visible<'a>(part: &Part<'_>, postings: Postings<'a>) -> (Cow<'a, [u16]>,
     }
     if part.slots.len() * SEARCH_COST < slots.len() {
         let found = part.slots.iter().filter_map(|slot| slots.binary_search(slot).ok());
-        let (slots, strengths): (Vec<_>, Vec<_>) = found.map(|at| (slots[at], strengths[at])).unzip();
+        let (slots, strengths): (Vec<_>, Vec<_>) =
+            found.map(|at| (slots[at], strengths[at])).unzip();
         return (slots.into(), strengths.into());
     }
     // Writing every posting and advancing only past visible ones leaves no branch to mispredict.

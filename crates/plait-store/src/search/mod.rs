@@ -84,7 +84,8 @@ impl EmbeddedView<'_> {
     /// lost access to in the meantime.
     fn recheck(&self) -> Result<()> {
         let released = self.released.borrow();
-        if released.is_empty() || State::generation(self.connection)? == self.snapshot.state.generation
+        if released.is_empty()
+            || State::generation(self.connection)? == self.snapshot.state.generation
         {
             return Ok(());
         }

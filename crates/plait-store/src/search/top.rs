@@ -47,7 +47,8 @@ impl<S: Copy + PartialOrd, T> Top<S, T> {
     #[cold]
     pub fn prune(&mut self) {
         if self.kept.len() >= self.wanted {
-            let best_first = |a: &(S, T), b: &(S, T)| b.0.partial_cmp(&a.0).expect("scores compare");
+            let best_first =
+                |a: &(S, T), b: &(S, T)| b.0.partial_cmp(&a.0).expect("scores compare");
             let floor = self.kept.select_nth_unstable_by(self.wanted - 1, best_first).1.0;
             self.kept.retain(|(score, _)| *score >= floor);
             self.floor = floor;

@@ -217,7 +217,11 @@ impl Columns {
         let run = Run { first: slot as u16, last: last as u16 };
         self.id_bytes = [self.ids.len(), self.ids.len() + document.id.len()].map(|at| at as u32);
         self.ids.push_str(&document.id);
-        self.runs.extend(labels.into_iter().map(|(key, position)| LabelledRun { key, position, run }));
+        self.runs.extend(labels.into_iter().map(|(key, position)| LabelledRun {
+            key,
+            position,
+            run,
+        }));
         let StoredDocument { series, effective_from: from, effective_until: until, .. } = document;
         if series.is_some() || from.is_some() || until.is_some() {
             self.versions.push(Version {

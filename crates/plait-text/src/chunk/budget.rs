@@ -116,7 +116,7 @@ impl Room<'_> {
 }
 
 /// About what a multilingual subword tokenizer counts.
-fn estimate_tokens(text: &str) -> usize {
+pub fn estimate_tokens(text: &str) -> usize {
     // In twentieths of a token, by a character's first byte.
     let cost = |byte: u8| match byte {
         b'a'..=b'z' | b'A'..=b'Z' | 0..=b' ' => 4,

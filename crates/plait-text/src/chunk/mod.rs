@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::front_matter::FrontMatter;
 use crate::outline::{Heading, Listing, Outline};
+pub use budget::estimate_tokens;
 use budget::{Budget, Room};
 
 /// A heading, or a table's column names, is cut to this many bytes.

@@ -33,6 +33,23 @@ impl ReadError {
         self.0.document.as_ref()
     }
 
+    /// Whether the source may have meant to change who reads the document, so that its indexed
+    /// version should be closed until the source is mended.
+    pub fn puts_access_in_doubt(&self) -> bool {
+        self.concerns_access_field() || matches!(self.0.problem, Problem::FrontMatter(_))
+    }
+
+    /// Whether the fault lies in an `allow` or `tenant` field, or a near miss of one.
+    pub fn concerns_access_field(&self) -> bool {
+        let is_access = |name: &str| ["allow", "tenant"].contains(&name.to_lowercase().as_str());
+        match &self.0.problem {
+            Problem::NearMiss { .. } => true,
+            Problem::Value { name, .. } => is_access(name),
+            Problem::Repeated(name) => is_access(name),
+            _ => false,
+        }
+    }
+
     pub(super) fn in_file(mut self, path: &Path) -> Self {
         self.0.path = Some(path.to_owned());
         self

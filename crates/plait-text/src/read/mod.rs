@@ -90,6 +90,11 @@ pub fn is_readable(path: &Path) -> bool {
     matches!(FileType::of(path), FileType::Text(_) | FileType::JsonLines)
 }
 
+/// Whether this file holds records with ids of their own, going by its extension.
+pub fn holds_records(path: &Path) -> bool {
+    matches!(FileType::of(path), FileType::JsonLines)
+}
+
 /// Opens a file by its extension; one that is unknown is read as plain text.
 ///
 /// If the file is one document, its id is `id` unless its front matter gives another. Failures

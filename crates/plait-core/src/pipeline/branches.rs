@@ -1,0 +1,125 @@
+//! The three branches, each searched to its own depth inside the visible set.
+
+use std::slice;
+
+use super::search::Search;
+use super::timed;
+use crate::Result;
+use crate::analysis::Identifier;
+use crate::passage::{Candidate, PassageRef};
+use crate::query::Mode;
+use crate::response::{Ranks, Route, Timings};
+use crate::store::{Clause, LexicalMatches, View};
+
+/// An identifier in at most this many visible passages is rare.
+pub(super) const RARE: usize = 10;
+
+/// Small enough that BM25 only orders passages that hold the same identifiers.
+const EXACT_TIE_BREAK: f32 = 0.001;
+
+/// What each branch found. `None` where it did not run.
+#[derive(Default)]
+pub(super) struct Branches<'a> {
+    pub exact: Option<Vec<Candidate>>,
+    pub lexical: Option<LexicalMatches>,
+    pub dense: Option<Vec<Candidate>>,
+    /// Each identifier of the query that is rare or missing, with its best-spelt holders.
+    pub rare: Vec<(&'a Identifier, Vec<PassageRef>)>,
+}
+
+impl<'a> Branches<'a> {
+    pub fn search(search: &Search<'a>, view: &dyn View, timings: &mut Timings) -> Result<Self> {
+        let Search { analyzed, route, settings, .. } = *search;
+        let identifiers = &analyzed.identifiers;
+        let mut branches = Self::default();
+        timed(&mut timings.exact, || -> Result<()> {
+            if settings.mode == Mode::Auto && !identifiers.is_empty() {
+                branches.exact = Some(exact(view, identifiers, settings.depth.lexical)?);
+            }
+            branches.rare = rare(view, identifiers)?;
+            Ok(())
+        })?;
+
+        let needs_look_alikes = route == Route::Lookup && branches.exact().is_empty();
+        if matches!(route, Route::Hybrid | Route::Lexical) || needs_look_alikes {
+            let clauses = analyzed.terms.iter().map(|term| Clause {
+                forms: &term.forms,
+                weight: term.weight,
+                bonus: 0.0,
+                is_word: term.is_word,
+            });
+            let search = || view.lexical(&clauses.collect::<Vec<_>>(), settings.depth.lexical);
+            branches.lexical = Some(timed(&mut timings.lexical, search)?);
+        }
+        if let Some(vector) = search.vector {
+            let search = || view.dense(vector, settings.depth.dense);
+            branches.dense = Some(timed(&mut timings.dense, search)?);
+        }
+        Ok(branches)
+    }
+
+    pub fn exact(&self) -> &[Candidate] {
+        self.exact.as_deref().unwrap_or_default()
+    }
+
+    pub fn lexical(&self) -> &[Candidate] {
+        self.lexical.as_ref().map_or(&[], |matches| &matches.candidates)
+    }
+
+    pub fn dense(&self) -> &[Candidate] {
+        self.dense.as_deref().unwrap_or_default()
+    }
+
+    /// The highest share of the query's words that one lexical candidate holds.
+    pub fn best_coverage(&self) -> f64 {
+        let coverage = self.lexical.iter().flat_map(|matches| &matches.coverage);
+        coverage.fold(0.0, |best, &share| f64::from(share).max(best))
+    }
+
+    pub fn missing_identifiers(&self) -> Vec<String> {
+        let missing = self.rare.iter().filter(|(id, holders)| id.certain && holders.is_empty());
+        missing.map(|(identifier, _)| identifier.text.clone()).collect()
+    }
+
+    pub fn ranks(&self, passage: &PassageRef) -> Ranks {
+        let rank = |list| position(list, passage).map(|index| index + 1);
+        Ranks {
+            exact: rank(self.exact()),
+            lexical: rank(self.lexical()),
+            dense: rank(self.dense()),
+        }
+    }
+}
+
+/// Where `passage` is in `list`.
+pub(super) fn position(list: &[Candidate], passage: &PassageRef) -> Option<usize> {
+    list.iter().position(|candidate| candidate.item.address == passage.address)
+}
+
+/// Each identifier earns 3 as typed and 2 with other separators, so that holding more of them
+/// counts first. One that may be an ordinary word earns a tenth of that.
+fn exact(view: &dyn View, identifiers: &[Identifier], depth: usize) -> Result<Vec<Candidate>> {
+    let clauses = identifiers.iter().flat_map(|identifier| {
+        let scale = if identifier.certain { 1.0 } else { 0.1 };
+        [(&identifier.loose, 2.0), (&identifier.verbatim, 1.0)].map(|(term, bonus)| Clause {
+            forms: slice::from_ref(term),
+            weight: scale * EXACT_TIE_BREAK,
+            bonus: scale * bonus,
+            is_word: false,
+        })
+    });
+    Ok(view.lexical(&clauses.collect::<Vec<_>>(), depth)?.candidates)
+}
+
+fn rare<'a>(
+    view: &dyn View,
+    identifiers: &'a [Identifier],
+) -> Result<Vec<(&'a Identifier, Vec<PassageRef>)>> {
+    let terms: Vec<_> = identifiers.iter().flat_map(|id| [id.verbatim, id.loose]).collect();
+    let mut holders = view.holders(&terms, RARE)?.into_iter();
+    let best_spelt = |identifier| match (holders.next()?, holders.next()?) {
+        (Some(verbatim), _) if !verbatim.is_empty() => Some((identifier, verbatim)),
+        (_, loose) => Some((identifier, loose?)),
+    };
+    Ok(identifiers.iter().filter_map(best_spelt).collect())
+}

@@ -1,0 +1,160 @@
+//! Opening and creating an index.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, RwLock};
+
+use plait_core::Result;
+use plait_core::access::{Access, Authorizer};
+use plait_core::model::{Embedder, Reranker};
+use plait_models::{DEFAULT_EMBEDDER, DEFAULT_RERANKER, LocalEmbedder, canonical_name};
+use plait_store::{EmbeddedStore, IndexSettings, StoreError};
+use plait_text::TextAnalyzer;
+
+use crate::Index;
+use crate::config::Config;
+use crate::models::{Lazy, LazyModels, NO_MODEL, check_same};
+
+/// The choices for opening or creating an index. See [`Index::builder`].
+#[must_use]
+pub struct IndexBuilder {
+    folder: PathBuf,
+    model: Option<Model>,
+    access: Option<Access>,
+    reranker: Option<Arc<dyn Reranker>>,
+    authorizer: Option<Arc<dyn Authorizer>>,
+}
+
+enum Model {
+    Named(String),
+    Given(Arc<dyn Embedder>),
+}
+
+impl Model {
+    fn load(self) -> Result<Option<Arc<dyn Embedder>>> {
+        Ok(match self {
+            Self::Named(name) if name == NO_MODEL => None,
+            Self::Named(name) => Some(Arc::new(LocalEmbedder::load(&name)?)),
+            Self::Given(embedder) => Some(embedder),
+        })
+    }
+}
+
+impl Index {
+    /// Opens the index in `folder`, with the model that it was built with.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        Self::builder(folder).open()
+    }
+
+    /// Starts to open or create the index in `folder`.
+    pub fn builder(folder: impl AsRef<Path>) -> IndexBuilder {
+        let folder = folder.as_ref().to_owned();
+        IndexBuilder { folder, model: None, access: None, reranker: None, authorizer: None }
+    }
+
+    /// An index in the user's cache that belongs to `source` and `model`. It starts empty, and
+    /// keeps what is added for the next time.
+    pub fn cached(source: &Path, model: Option<&str>) -> Result<Self> {
+        let source = crate::ingest::locate(source)?;
+        let model = model.unwrap_or(DEFAULT_EMBEDDER);
+        let embedder = Model::Named(model.to_owned()).load()?;
+        let mut key = blake3::Hasher::new();
+        key.update(source.as_os_str().as_encoded_bytes());
+        key.update(embedder.as_ref().map_or("", |model| &model.profile().fingerprint).as_bytes());
+        let folder =
+            plait_models::cache_dir()?.join("indexes").join(&key.finalize().to_hex()[..32]);
+        match embedder {
+            Some(embedder) => Self::builder(folder).embedder(embedder).create(),
+            None => Self::builder(folder).model(NO_MODEL).create(),
+        }
+    }
+}
+
+impl IndexBuilder {
+    /// The embedder: a hub name, a folder, `english` or `none`. An index that was built with
+    /// another refuses it.
+    pub fn model(self, name: impl Into<String>) -> Self {
+        Self { model: Some(Model::Named(name.into())), ..self }
+    }
+
+    /// An embedder of your own, in place of [`model`](Self::model).
+    pub fn embedder(self, embedder: Arc<dyn Embedder>) -> Self {
+        Self { model: Some(Model::Given(embedder)), ..self }
+    }
+
+    /// Makes a new index open or restricted from the start. Otherwise the first documents decide.
+    pub fn access(self, access: Access) -> Self {
+        Self { access: Some(access), ..self }
+    }
+
+    /// A reranker of your own.
+    pub fn reranker(self, reranker: Arc<dyn Reranker>) -> Self {
+        Self { reranker: Some(reranker), ..self }
+    }
+
+    /// A recheck of access, in place of any that `plait.toml` names.
+    pub fn authorizer(self, authorizer: Arc<dyn Authorizer>) -> Self {
+        Self { authorizer: Some(authorizer), ..self }
+    }
+
+    /// Opens the index, which must exist.
+    pub fn open(self) -> Result<Index> {
+        let store = EmbeddedStore::open(&self.folder, Arc::new(TextAnalyzer))?;
+        let config = Config::load(&self.folder)?;
+        let IndexSettings { model: mut profile, access, .. } = store.lookup()?.settings().clone();
+        if let (Some(Access::Open), Some(Access::Restricted)) = (access, self.access) {
+            return Err(plait_core::Error::OpenIndex("a restriction"));
+        }
+
+        let recorded = profile.as_ref().map(|profile| profile.name.as_str());
+        let is_other = |model: &Model| match model {
+            Model::Named(name) => Some(canonical_name(name).as_str()) != recorded,
+            Model::Given(_) => true,
+        };
+        let mut embedder = None;
+        if let Some(model) = self.model.filter(is_other) {
+            embedder = model.load()?;
+            let given = embedder.as_ref().map(|embedder| embedder.profile());
+            check_same(profile.as_ref(), given)?;
+            // The same model in a new place: later commands should look for it there.
+            if let Some((profile, given)) = profile.as_mut().zip(given)
+                && profile.name != given.name
+            {
+                store.write(|writer| writer.rename_model(&given.name))?;
+                profile.name.clone_from(&given.name);
+            }
+        }
+
+        let configured = config.authorizer.map(|it| Arc::new(it.connect()) as Arc<dyn Authorizer>);
+        Ok(Index {
+            store,
+            models: LazyModels {
+                profile,
+                embedder: Lazy::new(embedder),
+                reranker_name: config.reranker.unwrap_or_else(|| DEFAULT_RERANKER.to_owned()),
+                reranker: Lazy::new(self.reranker),
+            },
+            authorizer: self.authorizer.or(configured),
+            options: RwLock::new(config.search),
+        })
+    }
+
+    /// Opens the index, after making it if there is none. A model that cannot be loaded leaves
+    /// nothing behind.
+    pub fn create(mut self) -> Result<Index> {
+        if !EmbeddedStore::exists(&self.folder) {
+            if self.folder.is_file() {
+                return Err(StoreError::Foreign(self.folder).into());
+            }
+            let default = || Model::Named(DEFAULT_EMBEDDER.to_owned());
+            let embedder = self.model.take().unwrap_or_else(default).load()?;
+            let model = embedder.as_ref().map(|embedder| embedder.profile().clone());
+            let dimension = model.as_ref().map(|model| model.dimension);
+            EmbeddedStore::create(
+                &self.folder,
+                &IndexSettings { model, dimension, access: self.access },
+            )?;
+            self.model = Some(embedder.map_or(Model::Named(NO_MODEL.to_owned()), Model::Given));
+        }
+        self.open()
+    }
+}

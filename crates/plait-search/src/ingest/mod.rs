@@ -1,0 +1,124 @@
+//! Taking documents in. They stream through in groups: compared with what is stored, cut into
+//! passages, embedded where the text is new, and committed in batches.
+
+mod batch;
+mod folder;
+mod prepare;
+mod run;
+mod sync;
+
+use std::path::PathBuf;
+
+use plait_core::Result;
+use plait_core::access::Access;
+use plait_core::document::Document;
+use plait_text::ChunkOptions;
+use serde::Serialize;
+
+pub(crate) use self::folder::locate;
+use self::run::{Incoming, Run};
+use crate::Index;
+
+/// Is told the totals so far, several times a second.
+pub type Progress = Box<dyn Fn(&Report) + Send + Sync>;
+
+/// How documents are taken in.
+pub struct AddOptions {
+    /// The tenant of documents that name none. One that names another is refused.
+    pub tenant: Option<String>,
+    /// The readers of documents that name none.
+    pub allow: Option<Vec<String>>,
+    /// Stands in place of the folder's name in the ids of files.
+    pub prefix: Option<String>,
+    /// `None` makes each document one passage.
+    pub chunking: Option<ChunkOptions>,
+    /// The encoding of files without a byte order mark, if not UTF-8.
+    pub encoding: Option<String>,
+    /// Also removes the records that have left a file named directly, and the documents of a
+    /// folder that is now empty. For an index that is only a cache of its sources.
+    pub mirror: bool,
+    /// Is told how far the work has come.
+    pub progress: Option<Progress>,
+}
+
+impl Default for AddOptions {
+    fn default() -> Self {
+        Self {
+            tenant: None,
+            allow: None,
+            prefix: None,
+            chunking: Some(ChunkOptions::default()),
+            encoding: None,
+            mirror: false,
+            progress: None,
+        }
+    }
+}
+
+/// What taking documents in did. One bad document does not stop the rest, so look at `skipped`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[must_use = "documents may have been skipped"]
+pub struct Report {
+    /// Documents that are new.
+    pub added: usize,
+    /// Documents that replaced another version.
+    pub changed: usize,
+    /// Documents that were there already.
+    pub unchanged: usize,
+    /// Documents whose source is gone or blank.
+    pub removed: usize,
+    /// The passages of the added and changed documents.
+    pub passages: usize,
+    /// How many of those the model had to read.
+    pub embedded: usize,
+    /// The files that were found.
+    pub files: usize,
+    /// How many of those have been read.
+    #[serde(skip)]
+    pub files_read: usize,
+    /// For each file or document that was not taken in: which, why, and what to do.
+    pub skipped: Vec<String>,
+    /// What was taken in, but perhaps not as meant.
+    pub warnings: Vec<String>,
+}
+
+impl Index {
+    /// Adds documents, or replaces those of the same id. Only text that is new is embedded.
+    ///
+    /// The first documents decide whether an index is open or restricted, so that call holds all of
+    /// them in memory. [`IndexBuilder::access`](crate::IndexBuilder::access) avoids that.
+    pub fn add(&self, documents: impl IntoIterator<Item = Document>) -> Result<Report> {
+        self.add_with(documents, &AddOptions::default())
+    }
+
+    /// Like [`add`](Self::add), with options.
+    pub fn add_with(
+        &self,
+        documents: impl IntoIterator<Item = Document>,
+        options: &AddOptions,
+    ) -> Result<Report> {
+        let mut documents = documents.into_iter().fuse();
+        let mut looked_at = Vec::new();
+        let mut run = Run::start(self, options, || {
+            documents.any(|document| {
+                let restricts = Access::needed_by(&document) == Access::Restricted;
+                looked_at.push(document);
+                restricts
+            })
+        })?;
+        for document in looked_at.into_iter().chain(documents) {
+            run.push(Incoming { document, origin: None, place: None })?;
+        }
+        run.finish()
+    }
+
+    /// Adds files, and syncs folders: what has left a folder since the last time is removed.
+    pub fn add_paths(&self, paths: &[PathBuf], options: &AddOptions) -> Result<Report> {
+        sync::sync(self, paths, options)
+    }
+
+    /// Refuses a path that does not exist. Ask this before creating an index for it.
+    pub fn check_paths(paths: &[PathBuf]) -> Result<()> {
+        paths.iter().try_for_each(|path| locate(path).map(drop))
+    }
+}

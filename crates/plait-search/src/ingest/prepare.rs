@@ -1,0 +1,133 @@
+//! From a document to its passages, with their ranges and ids.
+
+use plait_core::document::{Chunk, Document, PassageText};
+use plait_core::model::TokenCounter;
+use plait_core::passage::Tag;
+use plait_core::{Error, Result};
+use plait_store::{Digest, NewPassage, UnitVector};
+use plait_text::{ChunkOptions, MAX_DOCUMENT_BYTES};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+const MAX_ID_BYTES: usize = 4096;
+
+/// Refuses what could not be stored or found again.
+pub(super) fn validate(document: &Document) -> Result<()> {
+    let problem = if document.id.trim().is_empty() {
+        "the id is blank; give the document one".to_owned()
+    } else if document.id.len() > MAX_ID_BYTES {
+        format!("the id is longer than {MAX_ID_BYTES} bytes; shorten it")
+    } else if document.text.len() as u64 > MAX_DOCUMENT_BYTES {
+        format!("the text is larger than {} MiB; split it", MAX_DOCUMENT_BYTES >> 20)
+    } else {
+        return Ok(());
+    };
+    Err(Error::Invalid(problem))
+}
+
+/// Hashes `fields` and then `bulk`, which is too large to be worth escaping.
+pub(super) fn digest(fields: &impl Serialize, bulk: &[&[u8]]) -> Digest {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(&serde_json::to_vec(fields).expect("fields have string keys"));
+    for part in bulk {
+        hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
+    }
+    let mut digest = Digest::default();
+    hasher.finalize_xof().fill(&mut digest);
+    digest
+}
+
+/// Covers all that is stored of a document, except its key and readers.
+pub(super) fn content_digest(document: &Document, chunking: Option<ChunkOptions>) -> Digest {
+    let Document { text, format, title, context, metadata, series, requires, vector, .. } =
+        document;
+    let dates = (document.effective_from, document.effective_until);
+    let fields = (format, title, context, metadata, series, dates, requires, chunking);
+    let vector = bytemuck::cast_slice(vector.as_deref().unwrap_or_default());
+    digest(&fields, &[text.as_bytes(), vector])
+}
+
+/// The document's passages. They have vectors only if it brought its own.
+pub(super) fn passages(
+    document: &Document,
+    chunking: Option<ChunkOptions>,
+    counter: Option<&dyn TokenCounter>,
+) -> Result<Vec<NewPassage>> {
+    let mut vector = document.vector.as_deref().map(UnitVector::new).transpose()?;
+    let chunks = match chunking.filter(|_| vector.is_none()) {
+        Some(options) => plait_text::chunk(document, counter, options),
+        None => plait_text::whole(document).into_iter().collect(),
+    };
+    let text = document.text.as_str();
+    // Chunks may overlap, so starts and ends each move forward on their own.
+    let (mut starts, mut ends) = (Cursor::new(text), Cursor::new(text));
+    let mut tags = Tags::default();
+    let passage = |Chunk { bytes, heading }| {
+        let ((start, first_line), (end, last_line)) = (starts.at(bytes.start), ends.at(bytes.end));
+        NewPassage {
+            tag: tags.next(&text[bytes.clone()]),
+            bytes,
+            characters: start..end,
+            lines: [first_line, last_line],
+            heading,
+            embedded: None,
+            vector: vector.take(),
+        }
+    };
+    Ok(chunks.into_iter().map(passage).collect())
+}
+
+/// What the model reads for a passage.
+pub(super) fn model_text(document: &Document, passage: &NewPassage) -> String {
+    let text = PassageText {
+        title: document.title.as_deref().unwrap_or_default(),
+        context: document.context.as_deref().unwrap_or_default(),
+        heading: &passage.heading,
+        body: &document.text[passage.bytes.clone()],
+    };
+    // A file saved on Windows should mean the same to the model.
+    text.joined().replace("\r\n", "\n")
+}
+
+/// Turns rising byte offsets into code points and lines.
+struct Cursor<'a> {
+    text: &'a str,
+    byte: usize,
+    character: u32,
+    line: u32,
+}
+
+impl<'a> Cursor<'a> {
+    fn new(text: &'a str) -> Self {
+        Self { text, byte: 0, character: 0, line: 1 }
+    }
+
+    fn at(&mut self, byte: usize) -> (u32, u32) {
+        let passed = &self.text[self.byte..byte];
+        self.byte = byte;
+        self.character += passed.chars().count() as u32;
+        self.line += passed.bytes().filter(|&byte| byte == b'\n').count() as u32;
+        (self.character, self.line)
+    }
+}
+
+/// Gives the passages of one document distinct tags.
+#[derive(Default)]
+struct Tags<'a> {
+    occurrences: FxHashMap<&'a str, u64>,
+    taken: FxHashSet<Tag>,
+}
+
+impl<'a> Tags<'a> {
+    fn next(&mut self, text: &'a str) -> Tag {
+        let occurrence = self.occurrences.entry(text).or_default();
+        loop {
+            let tag = Tag::new(text, *occurrence);
+            *occurrence += 1;
+            // In a long document, two texts may have the same hash.
+            if self.taken.insert(tag) {
+                return tag;
+            }
+        }
+    }
+}

@@ -1,0 +1,291 @@
+//! One call's documents on their way into the store.
+
+use plait_core::access::{Access, check_readers, check_tenant};
+use plait_core::document::Document;
+use plait_core::model::{Embedder, Role, TokenCounter};
+use plait_core::pipeline::Models;
+use plait_core::{Error, Result};
+use plait_store::{Digest, NewDocument, Origin, UnitVector};
+use rayon::prelude::*;
+
+use super::batch::{Batch, Change, Key};
+use super::{AddOptions, Report, prepare};
+use crate::Index;
+
+/// A group is large enough to keep all cores busy, and small enough to show progress.
+const GROUP_DOCUMENTS: usize = 1024;
+const GROUP_BYTES: usize = 1 << 20;
+/// How many passages each core embeds between two reports of progress.
+const PASSAGES_PER_CORE: usize = 32;
+/// Past this many of one kind, warnings are only counted.
+const MAX_WARNINGS: usize = 20;
+
+pub(super) struct Incoming {
+    pub document: Document,
+    pub origin: Option<Origin>,
+    /// Its file and line, for messages.
+    pub place: Option<String>,
+}
+
+pub(super) struct Run<'a> {
+    index: &'a Index,
+    options: &'a AddOptions,
+    access: Access,
+    is_access_stored: bool,
+    dimension: Option<usize>,
+    group: Vec<Incoming>,
+    group_bytes: usize,
+    batch: Batch,
+    blank: usize,
+    truncated: usize,
+    pub report: Report,
+}
+
+/// A document of the group that has to be stored.
+struct Draft {
+    new: NewDocument,
+    name: String,
+    failure: Option<Error>,
+}
+
+impl<'a> Run<'a> {
+    /// If the index is new, `restricts` says whether any document has an `allow` or a tenant.
+    pub fn start(
+        index: &'a Index,
+        options: &'a AddOptions,
+        restricts: impl FnOnce() -> bool,
+    ) -> Result<Self> {
+        check_tenant(options.tenant.as_deref())?;
+        options.allow.as_deref().map_or(Ok(()), check_readers)?;
+        let lookup = index.store.lookup()?;
+        let (stored, dimension) = (lookup.settings().access, lookup.dimension()?);
+        drop(lookup);
+        let access = match (stored, &options.allow, &options.tenant) {
+            (Some(Access::Open), Some(_), _) => return Err(Error::OpenIndex("--allow")),
+            (Some(Access::Open), _, Some(_)) => return Err(Error::OpenIndex("a tenant")),
+            (Some(access), ..) => access,
+            (None, None, None) if !restricts() => Access::Open,
+            (None, ..) => Access::Restricted,
+        };
+        Ok(Self {
+            index,
+            options,
+            access,
+            is_access_stored: stored.is_some(),
+            dimension,
+            group: Vec::new(),
+            group_bytes: 0,
+            batch: Batch::new(),
+            blank: 0,
+            truncated: 0,
+            report: Report::default(),
+        })
+    }
+
+    /// Takes a document, and says whether it was admitted.
+    pub fn push(&mut self, mut incoming: Incoming) -> Result<bool> {
+        if let Err(error) = self.admit(&mut incoming.document) {
+            self.report.skipped.push(format!("{}: {error}", incoming.name()));
+            // Someone meant to restrict it, so it must not stay open.
+            if matches!(error, Error::OpenIndex(_)) {
+                self.change(Key { tenant: None, id: incoming.document.id }, Change::Close)?;
+            }
+            return Ok(false);
+        }
+        self.group_bytes += incoming.document.text.len();
+        self.group.push(incoming);
+        if self.group.len() >= GROUP_DOCUMENTS.min(self.batch.room())
+            || self.group_bytes >= GROUP_BYTES
+        {
+            self.work_off()?;
+        }
+        Ok(true)
+    }
+
+    /// Queues a change behind the documents that came before it.
+    pub fn change(&mut self, key: Key, change: Change) -> Result<()> {
+        if !self.group.is_empty() {
+            self.work_off()?;
+        }
+        self.batch.push(key, change);
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Report> {
+        self.work_off()?;
+        self.batch.commit(&self.index.store, &mut self.report)?;
+        if self.blank > MAX_WARNINGS {
+            self.report.warnings.push(format!("{} documents in all are blank", self.blank));
+        }
+        if self.truncated > 0 {
+            self.report.warnings.push(format!(
+                "{} passages are longer than the model reads, so only words can find their ends; \
+                 let plait chunk them, or shorten their titles",
+                self.truncated
+            ));
+        }
+        Ok(self.report)
+    }
+
+    fn admit(&mut self, document: &mut Document) -> Result<()> {
+        if !self.is_access_stored && self.access == Access::Restricted {
+            self.access = self.index.store.write(|writer| writer.decide_access(self.access))?;
+            self.is_access_stored = true;
+        }
+        match (&document.tenant, &self.options.tenant) {
+            (Some(own), Some(flag)) if own != flag => {
+                return Err(Error::Invalid(format!(
+                    "its tenant is {own:?}, but {flag:?} was asked for; index it without --tenant"
+                )));
+            }
+            (None, flag) => document.tenant.clone_from(flag),
+            _ => {}
+        }
+        if document.allow.is_none() {
+            document.allow.clone_from(&self.options.allow);
+        }
+        self.access.admit(document)?;
+        prepare::validate(document)?;
+        match (document.vector.as_ref().map(Vec::len), self.dimension) {
+            (Some(given), Some(expected)) if given != expected => {
+                return Err(Error::VectorSize { expected, given });
+            }
+            (Some(_), None) => {
+                let vector = UnitVector::new(document.vector.as_deref().unwrap_or_default())?;
+                self.dimension = Some(vector.dimension());
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Turns the group into changes, in its order.
+    fn work_off(&mut self) -> Result<()> {
+        let group = std::mem::take(&mut self.group);
+        self.group_bytes = 0;
+        let chunking = self.options.chunking;
+        let digests: Vec<Digest> =
+            group.par_iter().map(|it| prepare::content_digest(&it.document, chunking)).collect();
+
+        let lookup = self.index.store.lookup()?;
+        let (mut order, mut drafts) = (Vec::new(), Vec::new());
+        for (incoming, digest) in group.into_iter().zip(digests) {
+            let name = incoming.name();
+            let Incoming { document, origin, .. } = incoming;
+            let key = Key::of(&document);
+            match lookup.unchanged(&document, digest, origin.as_ref())? {
+                Some(true) => order.push((key, Some(Change::Keep))),
+                Some(false) => order.push((key, Some(Change::Move(origin)))),
+                None => {
+                    order.push((key, None));
+                    let new = NewDocument { document, digest, origin, passages: Vec::new() };
+                    drafts.push(Draft { new, name, failure: None });
+                }
+            }
+        }
+        drop(lookup);
+
+        self.fill(&mut drafts)?;
+        let mut drafts = drafts.into_iter();
+        for (key, change) in order {
+            if let Some(change) = change.or_else(|| self.conclude(drafts.next()?)) {
+                self.batch.push(key, change);
+            }
+        }
+        if self.batch.is_due() {
+            self.batch.commit(&self.index.store, &mut self.report)?;
+        }
+        self.show_progress();
+        Ok(())
+    }
+
+    /// Gives the drafts their passages and vectors.
+    fn fill(&mut self, drafts: &mut [Draft]) -> Result<()> {
+        let needs_model = drafts.iter().any(|draft| draft.new.document.vector.is_none());
+        let embedder = if needs_model { self.index.models.embedder()? } else { None };
+        let (chunking, counter) = (self.options.chunking, embedder.map(|e| e as &dyn TokenCounter));
+        drafts.par_iter_mut().for_each(|Draft { new, failure, .. }| {
+            match prepare::passages(&new.document, chunking, counter) {
+                Ok(passages) => new.passages = passages,
+                Err(error) => *failure = Some(error),
+            }
+            new.document.vector = None;
+        });
+        let Some(embedder) = embedder else { return Ok(()) };
+
+        let lookup = self.index.store.lookup()?;
+        let mut unknown = Vec::new();
+        for (index, Draft { new, .. }) in drafts.iter_mut().enumerate() {
+            let passages = new.passages.iter_mut().enumerate();
+            for (place, passage) in passages.filter(|(_, passage)| passage.vector.is_none()) {
+                let text = prepare::model_text(&new.document, passage);
+                let digest = prepare::digest(&(), &[text.as_bytes()]);
+                passage.embedded = Some(digest);
+                passage.vector = lookup.vector(new.document.tenant.as_deref(), digest)?;
+                unknown.extend(passage.vector.is_none().then_some((index, place, text)));
+            }
+        }
+        drop(lookup);
+        for part in unknown.chunks(PASSAGES_PER_CORE * rayon::current_num_threads()) {
+            if self.embed(embedder, part, drafts).is_err() {
+                // Find out whose fault it was, so that it costs that document alone.
+                for own in part.chunk_by(|a, b| a.0 == b.0) {
+                    let failure = self.embed(embedder, own, drafts).err();
+                    drafts[own[0].0].failure = failure.or(drafts[own[0].0].failure.take());
+                }
+            }
+            self.show_progress();
+        }
+        Ok(())
+    }
+
+    /// Embeds texts, each for a passage of a draft.
+    fn embed(
+        &mut self,
+        embedder: &dyn Embedder,
+        work: &[(usize, usize, String)],
+        drafts: &mut [Draft],
+    ) -> Result<()> {
+        let texts: Vec<&str> = work.iter().map(|(.., text)| text.as_str()).collect();
+        let embeddings = embedder.embed(&texts, Role::Passage)?;
+        let dimension = embedder.profile().dimension;
+        if embeddings.len() != texts.len() || embeddings.iter().any(|e| e.vector.len() != dimension)
+        {
+            let advice = format!("the embedder must give one vector of {dimension} for each text");
+            return Err(Error::Model(advice.into()));
+        }
+        for (&(draft, place, _), embedding) in work.iter().zip(&embeddings) {
+            drafts[draft].new.passages[place].vector = Some(UnitVector::new(&embedding.vector)?);
+        }
+        self.truncated += embeddings.iter().filter(|embedding| embedding.truncated).count();
+        self.report.embedded += texts.len();
+        Ok(())
+    }
+
+    /// A draft that failed changes nothing, so its old version stays whole.
+    fn conclude(&mut self, Draft { new, name, failure }: Draft) -> Option<Change> {
+        if let Some(error) = failure {
+            self.report.skipped.push(format!("{name}: {error}"));
+            return None;
+        }
+        if new.passages.is_empty() {
+            self.blank += 1;
+            if self.blank <= MAX_WARNINGS {
+                self.report.warnings.push(format!("{name}: there is no text to search"));
+            }
+            return Some(Change::Delete);
+        }
+        self.report.passages += new.passages.len();
+        Some(Change::Put(Box::new(new)))
+    }
+
+    pub fn show_progress(&self) {
+        self.options.progress.iter().for_each(|progress| progress(&self.report));
+    }
+}
+
+impl Incoming {
+    fn name(&self) -> String {
+        self.place.clone().unwrap_or_else(|| format!("document {:?}", self.document.id))
+    }
+}
