@@ -46,6 +46,12 @@ impl Document {
     pub fn new(id: impl Into<String>, text: impl Into<String>) -> Self {
         Self { id: id.into(), text: text.into(), ..Self::default() }
     }
+
+    /// Everything that is searched for the passage `body`, which stands under `heading`.
+    pub fn searched<'a>(&'a self, heading: &'a str, body: &'a str) -> PassageText<'a> {
+        let (title, context) = (self.title.as_deref(), self.context.as_deref());
+        PassageText { title: title.unwrap_or(""), context: context.unwrap_or(""), heading, body }
+    }
 }
 
 /// The structure of a document's text.

@@ -18,6 +18,15 @@ use crate::pack::draft_in;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_RENAMES: usize = 5;
 
+/// TLS that trusts the system's root certificates, for every request that plait makes.
+pub fn system_tls() -> TlsConfig {
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster")]
+    TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .build()
+}
+
 /// One model on the hub.
 pub(crate) struct Repository<'a> {
     name: &'a str,
@@ -86,12 +95,8 @@ impl<'a> Repository<'a> {
         if self.locations.offline {
             return Err(Problem::Offline(wanted));
         }
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster")]
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let config = Agent::config_builder()
-            .tls_config(tls.build())
+            .tls_config(system_tls())
             .http_status_as_error(false)
             .user_agent(concat!("plait/", env!("CARGO_PKG_VERSION")))
             .timeout_resolve(Some(CONNECT_TIMEOUT))

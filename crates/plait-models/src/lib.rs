@@ -32,6 +32,7 @@ mod tensors;
 mod tokenizer;
 
 pub use embedder::LocalEmbedder;
+pub use hub::system_tls;
 pub use locations::{Locations, cache_dir};
 pub use reranker::LocalReranker;
 pub use source::canonical_name;

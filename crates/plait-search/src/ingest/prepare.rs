@@ -1,6 +1,6 @@
 //! From a document to its passages, with their ranges and ids.
 
-use plait_core::document::{Chunk, Document, PassageText};
+use plait_core::document::{Chunk, Document};
 use plait_core::model::TokenCounter;
 use plait_core::passage::Tag;
 use plait_core::{Error, Result};
@@ -79,12 +79,7 @@ pub(super) fn passages(
 
 /// What the model reads for a passage.
 pub(super) fn model_text(document: &Document, passage: &NewPassage) -> String {
-    let text = PassageText {
-        title: document.title.as_deref().unwrap_or_default(),
-        context: document.context.as_deref().unwrap_or_default(),
-        heading: &passage.heading,
-        body: &document.text[passage.bytes.clone()],
-    };
+    let text = document.searched(&passage.heading, &document.text[passage.bytes.clone()]);
     // A file saved on Windows should mean the same to the model.
     text.joined().replace("\r\n", "\n")
 }

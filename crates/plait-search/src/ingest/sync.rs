@@ -84,7 +84,7 @@ impl Sync<'_> {
             let stamp = file.stamp(self.options);
             if stamp.is_some() && matches!(&before[..], [(_, stored)] if *stored == stamp) {
                 self.run.report.unchanged += 1;
-                self.seen.iter_mut().for_each(|seen| drop(seen.insert(before[0].0.clone())));
+                self.seen.get_or_insert_default().extend(before.into_iter().map(|(key, _)| key));
             } else {
                 let origin = folder.map(|folder| Origin { folder, path: file.name.clone(), stamp });
                 let before: Vec<Key> = before.into_iter().map(|(key, _)| key).collect();

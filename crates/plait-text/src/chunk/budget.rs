@@ -29,11 +29,7 @@ impl<'a> Budget<'a> {
         counter: Option<&'a dyn TokenCounter>,
         options: ChunkOptions,
     ) -> Self {
-        let mut preamble = PassageText {
-            title: document.title.as_deref().unwrap_or_default(),
-            context: document.context.as_deref().unwrap_or_default(),
-            ..PassageText::default()
-        };
+        let mut preamble = document.searched("", "");
         let available = counter.map_or(usize::MAX, |counter| {
             let used = preamble.parts().map(|part| counter.count_tokens(part) + 1).sum();
             let left = counter.max_tokens().saturating_sub(used);

@@ -1,0 +1,61 @@
+//! One module a command.
+
+mod documents;
+mod embed;
+mod get;
+mod index;
+mod maintain;
+mod search;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use crate::arguments::Global;
+use crate::output::Status;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Add files, or bring the index in line with folders
+    Index(index::Arguments),
+    /// Find the evidence for a question
+    Search(Box<search::Arguments>),
+    /// Print a document or a passage
+    Get(get::Arguments),
+    /// Delete documents
+    Delete(documents::Delete),
+    /// Change who may read documents, without embedding them again
+    Access(documents::Access),
+    /// Turn an open index into a restricted one, without embedding again
+    Restrict(documents::Restrict),
+    /// Say what the index is and holds
+    Info,
+    /// Read the whole index and check it
+    Check,
+    /// Remove every trace of deleted and replaced documents from the index's files
+    Compact,
+    /// Copy an index into a new folder; safe while it is in use
+    Copy(maintain::Copy),
+    /// Remove the index
+    Drop,
+    /// Print a vector for each record of a JSON Lines file
+    Embed(embed::Arguments),
+}
+
+impl Command {
+    pub fn run(self, global: &Global) -> Result<Status> {
+        match self {
+            Self::Index(arguments) => arguments.run(global),
+            Self::Search(arguments) => arguments.run(global),
+            Self::Get(arguments) => arguments.run(global),
+            Self::Delete(arguments) => arguments.run(global),
+            Self::Access(arguments) => arguments.run(global),
+            Self::Restrict(arguments) => arguments.run(global),
+            Self::Info => maintain::info(global),
+            Self::Check => maintain::check(global),
+            Self::Compact => maintain::compact(global),
+            Self::Copy(arguments) => arguments.run(global),
+            Self::Drop => maintain::drop(global),
+            Self::Embed(arguments) => arguments.run(),
+        }
+    }
+}

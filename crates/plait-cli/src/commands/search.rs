@@ -1,0 +1,164 @@
+//! `plait search`
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use clap::{Args, ValueEnum};
+use plait::{
+    AddOptions, Caller, Filter, Index, Mode, Options, Outcome, Query, QueryRecord, Response,
+    Timestamp,
+};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::arguments::{self, Global, Ranking, Reading, Who};
+use crate::output::{self, Status};
+use crate::{hits, progress};
+
+/// How many queries of a file are answered before their results are printed.
+const QUERIES_AT_ONCE: usize = 256;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The question, as plain text
+    #[arg(required_unless_present = "queries", conflicts_with = "queries")]
+    query: Option<String>,
+    /// How many hits to give [default: 5]
+    #[arg(short, value_name = "N")]
+    k: Option<usize>,
+    /// How many hits to skip first
+    #[arg(long, value_name = "N")]
+    offset: Option<usize>,
+    /// Which branches run [default: auto]
+    #[arg(long, value_parser = arguments::mode())]
+    mode: Option<Mode>,
+    /// Search only where metadata has KEY=VALUE, KEY=A|B, KEY!=VALUE, KEY>=3 or KEY<2025-01-01
+    #[arg(long = "filter", value_name = "CONDITION")]
+    filters: Vec<Filter>,
+    /// Among passages that say nearly the same, put first the one with KEY=VALUE
+    #[arg(long, value_name = "CONDITION")]
+    prefer: Vec<Filter>,
+    /// Search the documents in force at this date or time [default: now]
+    #[arg(long, value_name = "DATE", value_parser = plait::parse_time)]
+    as_of: Option<Timestamp>,
+    /// Show what each stage passed on and dropped
+    #[arg(long)]
+    explain: bool,
+    /// Show whole passages
+    #[arg(long)]
+    full: bool,
+    /// Answer each query of this JSON Lines file
+    #[arg(long, value_name = "FILE")]
+    queries: Option<PathBuf>,
+    /// How to print the answers to --queries [default: jsonl]
+    #[arg(long, requires = "queries")]
+    format: Option<Format>,
+    /// Search this file or folder, through an index in the user's cache
+    #[arg(long = "in", value_name = "PATH")]
+    source: Option<PathBuf>,
+    /// The embedder for --in; otherwise it must be the index's own
+    #[arg(long)]
+    model: Option<String>,
+    #[command(flatten)]
+    who: Who,
+    #[command(flatten)]
+    ranking: Ranking,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    /// One response a line
+    Jsonl,
+    /// A TREC run of k documents a query
+    Trec,
+}
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    query_id: &'a str,
+    #[serde(flatten)]
+    response: &'a Response,
+}
+
+impl Arguments {
+    pub fn run(self, global: &Global) -> Result<Status> {
+        let (index, is_complete) = self.open(global)?;
+        let (k, offset, mode) = (self.k, self.offset, self.mode);
+        let template = Query {
+            filters: self.filters,
+            prefer: self.prefer,
+            as_of: self.as_of,
+            explain: self.explain,
+            options: Options { k, offset, mode, ..self.ranking.options() },
+            ..Query::new(self.query.unwrap_or_default())
+        };
+        let caller = self.who.caller();
+        let status = if let Some(path) = &self.queries {
+            answer_all(&index, path, &template, &caller, self.format.unwrap_or(Format::Jsonl))?
+        } else {
+            let response = index.search(&template, &caller)?;
+            if global.json {
+                output::json_line(&mut io::stdout(), &response)?;
+            } else {
+                response.warnings.iter().for_each(|warning| output::warning(warning));
+                hits::print(&mut anstream::stdout().lock(), &template.text, &response, self.full)?;
+            }
+            Status::found(response.outcome == Outcome::Evidence)
+        };
+        Ok(if is_complete { status } else { Status::Failed })
+    }
+
+    /// The index, and whether it holds all that it was asked to.
+    fn open(&self, global: &Global) -> Result<(Index, bool)> {
+        let Some(source) = &self.source else {
+            let index = match &self.model {
+                Some(model) => Index::builder(&global.index).model(model).open()?,
+                None => global.open()?,
+            };
+            return Ok((index, true));
+        };
+        let index = Index::cached(source, self.model.as_deref())?;
+        let options = AddOptions { mirror: true, ..self.reading.options() };
+        let report = progress::add_paths(&index, std::slice::from_ref(source), options)?;
+        Ok((index, report.skipped.is_empty()))
+    }
+}
+
+fn answer_all(
+    index: &Index,
+    path: &Path,
+    template: &Query,
+    caller: &Caller,
+    format: Format,
+) -> Result<Status> {
+    let answer = |QueryRecord { id, text, vector }: &QueryRecord| -> Result<Vec<u8>> {
+        let query = Query { text: text.clone(), vector: vector.clone(), ..template.clone() };
+        let response =
+            &index.search(&query, caller).map_err(|error| anyhow!("query {id}: {error}"))?;
+        let mut printed = Vec::new();
+        match format {
+            Format::Jsonl => output::json_line(&mut printed, &Answer { query_id: id, response })?,
+            Format::Trec => {
+                let page =
+                    response.documents().skip(response.settings.offset).take(response.settings.k);
+                let mut last = f32::INFINITY;
+                for (rank, best) in (1..).zip(page) {
+                    last = (best.score as f32).min(last.next_down());
+                    writeln!(printed, "{id} Q0 {} {rank} {last} plait", best.item.document)?;
+                }
+            }
+        }
+        Ok(printed)
+    };
+    let mut out = BufWriter::new(io::stdout().lock());
+    for records in plait::read_queries(path)?.chunks(QUERIES_AT_ONCE) {
+        for printed in records.par_iter().map(answer).collect::<Vec<_>>() {
+            out.write_all(&printed?)?;
+        }
+    }
+    out.flush()?;
+    Ok(Status::Done)
+}
