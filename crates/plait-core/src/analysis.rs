@@ -77,6 +77,26 @@ pub struct AnalyzedQuery {
     pub only_identifiers: bool,
 }
 
+/// A stretch of a passage that may refer to something else in the index.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mention {
+    /// Where it lies in the passage.
+    pub bytes: std::ops::Range<usize>,
+    /// What it would refer to holds this.
+    pub term: Term,
+    /// What it would refer to.
+    pub kind: MentionKind,
+}
+
+/// What a [`Mention`] refers to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MentionKind {
+    /// A document, by its title or file name.
+    Name,
+    /// Whatever else holds an identifier.
+    Identifier,
+}
+
 /// Turns text into terms. The result depends on that text alone, never on a corpus.
 pub trait Analyzer: Send + Sync {
     /// Changes whenever some text would get other terms. Stores then derive their postings anew.
@@ -87,4 +107,10 @@ pub trait Analyzer: Send + Sync {
 
     /// Analyses a query, which is always plain text.
     fn query(&self, text: &str) -> AnalyzedQuery;
+
+    /// The terms by which other passages can name a document. Stores give them to its first passage.
+    fn names(&self, id: &str, title: Option<&str>) -> Vec<Term>;
+
+    /// All that could be a reference in a passage's `text`. Most will name nothing.
+    fn mentions(&self, text: &str) -> Vec<Mention>;
 }

@@ -19,6 +19,8 @@ pub struct Document {
     pub text: String,
     /// How `text` is structured, which decides where it is cut.
     pub format: Format,
+    /// Where each page or slide starts in `text`, in bytes. Empty if there are no pages.
+    pub pages: Vec<usize>,
     /// Searched with every passage, never quoted as its text.
     pub title: Option<String>,
     /// Searched with every passage, like the title, but not shown.

@@ -86,6 +86,8 @@ pub struct Passage {
     pub heading: String,
     /// Its first and last line, from 1.
     pub lines: [u32; 2],
+    /// The page that it starts on, from 1.
+    pub page: Option<u32>,
     /// The document's title.
     pub title: Option<String>,
     /// The document's context.

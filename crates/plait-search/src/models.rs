@@ -33,7 +33,7 @@ impl Models for LazyModels {
     }
 
     fn reranker(&self) -> Result<&dyn Reranker> {
-        Ok(self.reranker.get(|| Ok(Arc::new(LocalReranker::load(&self.reranker_name)?)))?)
+        self.reranker.get(|| Ok(Arc::new(LocalReranker::load(&self.reranker_name)?)))
     }
 
     fn count_tokens(&self, text: &str) -> Result<usize> {

@@ -93,6 +93,8 @@ pub struct NewPassage {
     pub characters: Range<u32>,
     /// Its first and last line, from 1.
     pub lines: [u32; 2],
+    /// The page that it starts on, from 1.
+    pub page: Option<u32>,
     /// The headings above it.
     pub heading: String,
     /// Covers the text that the model read, so that the vector can be used again.

@@ -41,6 +41,7 @@ CREATE TABLE passages (
     end        INTEGER NOT NULL,
     first_line INTEGER NOT NULL,
     last_line  INTEGER NOT NULL,
+    page       INTEGER,
     embedded   BLOB,             -- a hash of the text that the model read
     heading    TEXT NOT NULL,
     text       TEXT NOT NULL,

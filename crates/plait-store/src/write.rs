@@ -227,7 +227,7 @@ impl Writer<'_> {
         )?;
         let mut insert = self
             .connection
-            .prepare_cached("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+            .prepare_cached("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         for (row, passage) in (first_row..).zip(passages) {
             insert.execute(params![
                 row,
@@ -237,6 +237,7 @@ impl Writer<'_> {
                 passage.characters.end,
                 passage.lines[0],
                 passage.lines[1],
+                passage.page,
                 passage.embedded,
                 passage.heading,
                 &document.text[passage.bytes.clone()],

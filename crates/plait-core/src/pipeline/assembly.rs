@@ -127,7 +127,7 @@ impl<'a> Assembler<'a> {
             start: passage.start,
             end: passage.end,
             lines: text.lines,
-            page: None,
+            page: text.page,
             score,
             ranks: self.branches.ranks(&passage),
             metadata: text.metadata.clone(),
@@ -166,7 +166,7 @@ impl<'a> Assembler<'a> {
 fn is_copy((place, text): (&PassageRef, &Passage), other: (&PassageRef, &Passage)) -> bool {
     let (other_place, other_text) = other;
     (place.document == other_place.document || place.end - place.start >= MIN_COPY_LENGTH)
-        && *text == Passage { lines: text.lines, ..other_text.clone() }
+        && *text == Passage { lines: text.lines, page: text.page, ..other_text.clone() }
 }
 
 fn widen(hit: &mut Hit, place: &PassageRef, passage: &Passage) {

@@ -42,7 +42,8 @@ pub(super) fn content_digest(document: &Document, chunking: Option<ChunkOptions>
     let Document { text, format, title, context, metadata, series, requires, vector, .. } =
         document;
     let dates = (document.effective_from, document.effective_until);
-    let fields = (format, title, context, metadata, series, dates, requires, chunking);
+    let fields =
+        (format, &document.pages, title, context, metadata, series, dates, requires, chunking);
     let vector = bytemuck::cast_slice(vector.as_deref().unwrap_or_default());
     digest(&fields, &[text.as_bytes(), vector])
 }
@@ -64,8 +65,10 @@ pub(super) fn passages(
     let mut tags = Tags::default();
     let passage = |Chunk { bytes, heading }| {
         let ((start, first_line), (end, last_line)) = (starts.at(bytes.start), ends.at(bytes.end));
+        let pages_begun = document.pages.partition_point(|&start| start <= bytes.start);
         NewPassage {
             tag: tags.next(&text[bytes.clone()]),
+            page: Some(pages_begun as u32).filter(|&page| page > 0),
             bytes,
             characters: start..end,
             lines: [first_line, last_line],

@@ -34,10 +34,10 @@ impl EmbeddedView<'_> {
     pub(super) fn read_passage(&self, passage: &PassageRef) -> Result<Passage> {
         let (part, _) = self.snapshot.locate(passage.address.0)?;
         let disagreement = || self.parts[part].segment.damage();
-        let (first_row, first_line, last_line, heading, text) = self
+        let (first_row, first_line, last_line, page, heading, text) = self
             .connection
             .prepare_cached(
-                "SELECT document, first_line, last_line, heading, text FROM passages WHERE row = ?",
+                "SELECT document, first_line, last_line, page, heading, text FROM passages WHERE row = ?",
             )?
             .query_row([passage.address.0], |row| row.try_into())
             .optional()?
@@ -49,7 +49,7 @@ impl EmbeddedView<'_> {
         let StoredDocument { id, title, context, metadata, requires, .. } = document;
         self.released.borrow_mut().push(id);
         let lines = [first_line, last_line];
-        Ok(Passage { text, heading, lines, title, context, metadata, requires })
+        Ok(Passage { text, heading, lines, page, title, context, metadata, requires })
     }
 
     fn fetch(&self, id: &str) -> Result<Option<Fetched>> {

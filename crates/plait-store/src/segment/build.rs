@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::cast_slice;
-use plait_core::analysis::{Analyzer, PassageTerms};
+use plait_core::analysis::{Analyzer, OCCURRENCE, PassageTerms};
 use plait_core::document::PassageText;
 use rayon::prelude::*;
 use rusqlite::{Connection, Row};
@@ -180,6 +180,10 @@ impl Columns {
             let mut terms = PassageTerms::default();
             terms.occurrences.reserve(passage.text.len() / 4);
             analyzer.passage(text, &mut terms);
+            if passage.row == document.rows.start {
+                let names = analyzer.names(&document.id, document.title.as_deref());
+                terms.occurrences.extend(names.into_iter().map(|name| (name, OCCURRENCE)));
+            }
             let sketch = sketcher.zip(passage.vector.as_ref()).map(|(s, vector)| s.sketch(vector));
             let is_first = passage.row == document.rows.start.max(self.rows.start);
             let labels = is_first.then(|| labels::of_document(document));

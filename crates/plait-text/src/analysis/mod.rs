@@ -4,6 +4,7 @@ mod class;
 mod fold;
 mod identifier;
 mod language;
+mod mention;
 mod passage;
 mod query;
 mod scan;
@@ -13,7 +14,9 @@ mod word;
 
 use std::ops::Range;
 
-use plait_core::analysis::{AnalyzedQuery, Analyzer, Identifier, PassageTerms, Term};
+use plait_core::analysis::{
+    AnalyzedQuery, Analyzer, Identifier, Mention, MentionKind, PassageTerms, Term,
+};
 use plait_core::document::PassageText;
 use rustc_hash::FxHashSet;
 
@@ -29,6 +32,7 @@ mod field {
     pub const VERBATIM: u8 = 3;
     pub const LOOSE: u8 = 4;
     pub const SLICE: u8 = 5;
+    pub const NAME: u8 = 6;
     /// Each language has a field for its stems, from this one up.
     pub const FIRST_LANGUAGE: u8 = 8;
 }
@@ -39,7 +43,7 @@ pub struct TextAnalyzer;
 
 impl Analyzer for TextAnalyzer {
     fn version(&self) -> u32 {
-        2
+        3
     }
 
     fn passage(&self, passage: PassageText<'_>, terms: &mut PassageTerms) {
@@ -54,6 +58,20 @@ impl Analyzer for TextAnalyzer {
 
     fn query(&self, text: &str) -> AnalyzedQuery {
         query::analyze(text)
+    }
+
+    fn names(&self, id: &str, title: Option<&str>) -> Vec<Term> {
+        mention::names(id, title)
+    }
+
+    fn mentions(&self, text: &str) -> Vec<Mention> {
+        let mut mentions = mention::mentions(text);
+        mentions.extend(self.identifiers(text).into_iter().filter_map(|identifier| {
+            let start = text.find(&identifier.text)?;
+            let bytes = start..start + identifier.text.len();
+            Some(Mention { bytes, term: identifier.verbatim, kind: MentionKind::Identifier })
+        }));
+        mentions
     }
 }
 
