@@ -2,10 +2,13 @@
 
 mod documents;
 mod embed;
+mod eval;
+mod fuse;
 mod get;
 mod index;
 mod maintain;
 mod search;
+mod tune;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -39,6 +42,12 @@ pub enum Command {
     Drop,
     /// Print a vector for each record of a JSON Lines file
     Embed(embed::Arguments),
+    /// Compare pipelines on judged questions, and say which stage lost the evidence
+    Eval(Box<eval::Arguments>),
+    /// Fit the ranking settings to judged questions
+    Tune(Box<tune::Arguments>),
+    /// Merge TREC runs into one
+    Fuse(fuse::Arguments),
 }
 
 impl Command {
@@ -56,6 +65,9 @@ impl Command {
             Self::Copy(arguments) => arguments.run(global),
             Self::Drop => maintain::drop(global),
             Self::Embed(arguments) => arguments.run(),
+            Self::Eval(arguments) => arguments.run(global),
+            Self::Tune(arguments) => arguments.run(global),
+            Self::Fuse(arguments) => arguments.run(global),
         }
     }
 }

@@ -1,0 +1,203 @@
+//! `plait eval`, and the flags that it shares with `plait tune`.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use clap::Args;
+use indicatif::ProgressBar;
+use plait::{AddOptions, Index, Options, Timestamp};
+use plait_eval::trec::Run;
+use plait_eval::{Baseline, Dataset, Metric, Plan, Report, Selection, Variant, evaluate, render};
+
+use crate::arguments::{Global, Ranking, Reading, Who};
+use crate::output::{self, Status};
+use crate::progress;
+
+/// A data set that fits its index badly should not bury the report.
+const MAX_WARNINGS_SHOWN: usize = 10;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Which of lexical, dense, hybrid-rrf, hybrid-convex, auto and rerank to run [default: all
+    /// but rerank, which --rerank adds; none with --run]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    variants: Vec<Variant>,
+    /// Of ndcg, ndcg-exp, recall, precision, mrr, map, hit and all-evidence, as in
+    /// ndcg@10,recall@20. The first is tested
+    #[arg(long, value_name = "NAME@K,...", value_delimiter = ',')]
+    metrics: Vec<Metric>,
+    /// Score this TREC run; repeat it for each
+    #[arg(long = "run", value_name = "FILE")]
+    given_runs: Vec<PathBuf>,
+    /// Write the report as one HTML page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Write a TREC run for each variant into this folder
+    #[arg(long = "runs", value_name = "DIR")]
+    run_folder: Option<PathBuf>,
+    /// Exit with 1 on a forbidden hit, or on a figure that is worse than in this --json report
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// How much worse than the baseline's a figure may be
+    #[arg(long, value_name = "T", default_value_t = 0.005, requires = "baseline")]
+    tolerance: f64,
+    #[command(flatten)]
+    experiment: Experiment,
+}
+
+/// The questions, the documents, and what all searches share.
+#[derive(Args)]
+#[command(about = None)]
+pub struct Experiment {
+    /// A BEIR folder, a file of questions (TOML or JSON Lines), TREC topics, or qrels alone
+    dataset: PathBuf,
+    /// The judgments, if they stand in a file of their own
+    #[arg(long, value_name = "FILE")]
+    qrels: Option<PathBuf>,
+    /// Which of a BEIR folder's qrels to use [default: test]
+    #[arg(long, value_name = "NAME", conflicts_with = "qrels")]
+    split: Option<String>,
+    /// Use only this many questions, drawn at random
+    #[arg(long, value_name = "N")]
+    sample: Option<usize>,
+    /// Decides every random draw
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Leave out a document whose id is the question's own, as ArguAna and Quora need
+    #[arg(long)]
+    ignore_identical_ids: bool,
+    /// Search this file or folder, through an index in the user's cache [default: a BEIR folder's
+    /// corpus, or else --index]
+    #[arg(long = "in", value_name = "PATH")]
+    source: Option<PathBuf>,
+    /// The embedder for a cached index; otherwise it must be the index's own
+    #[arg(long)]
+    model: Option<String>,
+    /// How many hits each search delivers [default: 5]
+    #[arg(short, value_name = "N")]
+    k: Option<usize>,
+    /// A condition on every search, as in `plait search`
+    #[arg(long, value_name = "CONDITION")]
+    filter: Vec<String>,
+    /// A preference of every search, as in `plait search`
+    #[arg(long, value_name = "CONDITION")]
+    prefer: Vec<String>,
+    /// When the questions that name no date are asked [default: now]
+    #[arg(long, value_name = "DATE", value_parser = plait::parse_time)]
+    as_of: Option<Timestamp>,
+    #[command(flatten)]
+    who: Who,
+    #[command(flatten)]
+    ranking: Ranking,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Experiment {
+    pub fn dataset(&self) -> plait_eval::Result<Dataset> {
+        let Self { sample, seed, .. } = *self;
+        let (qrels, split) = (self.qrels.clone(), self.split.clone());
+        Dataset::read(&self.dataset, &Selection { qrels, split, sample, seed })
+    }
+
+    pub fn plan(&self) -> Plan {
+        Plan {
+            options: Options { k: self.k, ..self.ranking.options() },
+            filter: self.filter.clone(),
+            prefer: self.prefer.clone(),
+            as_of: self.as_of,
+            caller: self.who.caller(),
+            ignore_identical_ids: self.ignore_identical_ids,
+            ..Plan::default()
+        }
+    }
+
+    /// The index, and the status to end with if nothing else goes wrong.
+    pub fn open(&self, global: &Global, dataset: &Dataset) -> Result<(Index, Status)> {
+        dataset.check_searchable()?;
+        // The default index may lie there for any reason, but another was chosen.
+        let is_chosen = global.index != Path::new(".plait") && global.index.exists();
+        let corpus = dataset.corpus.as_ref().filter(|_| !is_chosen);
+        let Some(source) = self.source.as_ref().or(corpus) else {
+            let builder = Index::builder(&global.index);
+            let builder = self.model.iter().fold(builder, |builder, model| builder.model(model));
+            return Ok((builder.open()?, Status::Done));
+        };
+        let index = Index::cached(source, self.model.as_deref())?;
+        let options = AddOptions { mirror: true, ..self.reading.options() };
+        let added = progress::add_paths(&index, std::slice::from_ref(source), options)?;
+        Ok((index, if added.skipped.is_empty() { Status::Done } else { Status::Failed }))
+    }
+}
+
+pub fn warn(warnings: &[String]) {
+    warnings.iter().take(MAX_WARNINGS_SHOWN).for_each(|warning| output::warning(warning));
+    if let more @ 1.. = warnings.len().saturating_sub(MAX_WARNINGS_SHOWN) {
+        output::warning(&format!("{more} more are not shown; --json lists them all"));
+    }
+}
+
+impl Arguments {
+    pub fn run(self, global: &Global) -> Result<Status> {
+        let dataset = self.experiment.dataset()?;
+        let baseline = self.baseline.as_deref().map(Baseline::read).transpose()?;
+        let plan = Plan {
+            variants: self.variants,
+            runs: Run::read_all(&self.given_runs)?,
+            metrics: self.metrics,
+            keep_previews: self.html.is_some(),
+            keep_rankings: self.run_folder.is_some(),
+            ..self.experiment.plan()
+        };
+        let searches = plan.runs.is_empty() || !plan.variants.is_empty();
+        let opened = searches.then(|| self.experiment.open(global, &dataset)).transpose()?;
+        let (index, status) = opened.unzip();
+
+        let bar = ProgressBar::new(dataset.questions.len() as u64);
+        let report =
+            evaluate(&dataset, index.as_ref(), &plan, &|done| bar.set_position(done as u64));
+        bar.finish_and_clear();
+        let report = report?;
+        warn(&report.warnings);
+        // The files and the check come first, so that a reader who leaves early cannot stop them.
+        let saved = save(&report, self.html.as_deref(), self.run_folder.as_deref());
+        let failures = baseline.map(|baseline| baseline.failures(&report, self.tolerance));
+        match global.print(&report, || render::report(&report).trim_end().to_owned()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error.into()),
+            _ => saved?,
+        }
+        let failures = failures.transpose()?.unwrap_or_default();
+        failures.iter().for_each(|failure| output::error(failure));
+        Ok(status
+            .filter(|&status| status != Status::Done)
+            .unwrap_or(Status::found(failures.is_empty())))
+    }
+}
+
+fn save(report: &Report, html: Option<&Path>, run_folder: Option<&Path>) -> Result<()> {
+    if let Some(path) = html {
+        write_file(path, |out| out.write_all(render::html(report).as_bytes()))?;
+    }
+    let Some(folder) = run_folder else { return Ok(()) };
+    let mut searched = report.variants.iter().enumerate().filter(|(_, v)| v.run.is_none());
+    searched.try_for_each(|(position, variant)| {
+        let path = folder.join(format!("{}.trec", variant.name));
+        write_file(&path, |out| report.write_run(position, out))
+    })
+}
+
+fn write_file(
+    path: &Path,
+    fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> Result<()> {
+    let write = || {
+        path.parent().map(fs::create_dir_all).transpose()?;
+        let mut out = BufWriter::new(File::create(path)?);
+        fill(&mut out)?;
+        out.flush()
+    };
+    write()
+        .map_err(|error| anyhow!("cannot write {}: {error}; choose another path", path.display()))
+}

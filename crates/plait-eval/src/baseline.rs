@@ -1,0 +1,95 @@
+//! Checks a report against an earlier one.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::source::Source;
+use crate::{Error, Report, Result};
+
+/// An earlier report, as JSON.
+#[derive(Clone, Debug)]
+pub struct Baseline {
+    path: String,
+    report: Value,
+}
+
+impl Baseline {
+    /// Reads what `plait eval --json` printed.
+    pub fn read(path: &Path) -> Result<Self> {
+        let source = Source::read(path)?;
+        let not_a_report = |line| {
+            source.place(line).problem("this is not a report; save one with `plait eval --json`")
+        };
+        let report: Value =
+            serde_json::from_str(&source.text).map_err(|error| not_a_report(error.line()))?;
+        if !report["variants"].is_array() {
+            return Err(not_a_report(1).into());
+        }
+        Ok(Self { path: source.hash.path, report })
+    }
+
+    /// Each forbidden hit in `report`, and each figure that is worse than the baseline's by more
+    /// than `tolerance`.
+    pub fn failures(&self, report: &Report, tolerance: f64) -> Result<Vec<String>> {
+        if !(0.0..=1.0).contains(&tolerance) {
+            let advice = format!("the tolerance is {tolerance}; give a number from 0 to 1");
+            return Err(Error::Invalid(advice));
+        }
+        if self.report["data"]["hash"] != report.data.hash {
+            return Err(self.mismatch("was made from other questions or judgments"));
+        }
+        let mut failures = forbidden_hits(report);
+        for variant in self.report["variants"].as_array().into_iter().flatten() {
+            let name = variant["name"].as_str().unwrap_or_default();
+            let Some(current) = report.variants.iter().find(|current| current.name == name) else {
+                return Err(self.mismatch(&format!("has {name}, which was not evaluated now")));
+            };
+            let now = figures(&serde_json::json!(current.overall));
+            for (figure, sign, before) in figures(&variant["overall"]) {
+                let Some(&(_, _, now)) = now.iter().find(|(known, ..)| *known == figure) else {
+                    return Err(self.mismatch(&format!("has {figure}, which was not measured now")));
+                };
+                if sign * (before - now) > tolerance {
+                    failures.push(format!("{name}: {figure} went from {before:.4} to {now:.4}"));
+                }
+            }
+        }
+        Ok(failures)
+    }
+
+    fn mismatch(&self, difference: &str) -> Error {
+        Error::Invalid(format!(
+            "the baseline {} {difference}; repeat the command that made it, or save a new one \
+             with --json",
+            self.path
+        ))
+    }
+}
+
+fn forbidden_hits(report: &Report) -> Vec<String> {
+    let mut hits = Vec::new();
+    for asked in &report.questions {
+        for (variant, result) in report.variants.iter().zip(&asked.results) {
+            let (place, name) = (&asked.question.place, &variant.name);
+            let message = |document| format!("{place}: {name} showed the forbidden {document:?}");
+            hits.extend(result.forbidden_hits.iter().map(message));
+        }
+    }
+    hits
+}
+
+/// The guarded figures of a summary: each with its name, and 1 or -1 for the way that is better.
+fn figures(summary: &Value) -> Vec<(String, f64, f64)> {
+    let refusals = |part: &str, whole: &str| {
+        let whole = summary["refusals"][whole].as_f64().filter(|&whole| whole > 0.0)?;
+        Some(summary["refusals"][part].as_f64()? / whole)
+    };
+    let metrics = summary["metrics"].as_object().into_iter().flatten();
+    let figures = metrics.map(|(name, value)| (name.as_str(), 1.0, value.as_f64())).chain([
+        ("the share of complete answers", 1.0, summary["complete"].as_f64()),
+        ("the share of right refusals", 1.0, refusals("right", "unanswerable")),
+        ("the share of wrong refusals", -1.0, refusals("wrong", "answerable")),
+    ]);
+    figures.filter_map(|(name, sign, value)| Some((name.to_owned(), sign, value?))).collect()
+}

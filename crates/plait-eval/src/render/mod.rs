@@ -1,0 +1,8 @@
+//! Reports for people: as text, and as one HTML page.
+
+mod html;
+mod table;
+mod text;
+
+pub use html::html;
+pub use text::{report, tuning};
