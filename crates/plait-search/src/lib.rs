@@ -60,6 +60,6 @@ pub use crate::authorizer::HttpAuthorizer;
 pub use crate::builder::IndexBuilder;
 pub use crate::fetch::{Fetched, Place};
 pub use crate::index::Index;
-pub use crate::ingest::{AddOptions, Progress, Report};
+pub use crate::ingest::{Action, AddOptions, Planned, Progress, Report};
 pub use crate::manage::{Info, ModelInfo};
 pub use crate::models::NO_MODEL;

@@ -8,7 +8,7 @@ use plait_core::document::Document;
 use plait_store::{DocumentKey, EmbeddedStore, NewDocument, Origin, SEGMENT_PASSAGES};
 use rustc_hash::FxHashMap;
 
-use super::Report;
+use super::{Action, Planned, Report};
 
 const MAX_BYTES: usize = 128 << 20;
 /// An interrupted run loses at most this much work.
@@ -80,6 +80,29 @@ impl Batch {
 
     pub fn is_due(&self) -> bool {
         self.room() == 0 || self.bytes >= MAX_BYTES || self.started.elapsed() >= MAX_AGE
+    }
+
+    /// Counts and lists in `report` what a commit would do, and starts a new batch.
+    pub fn preview(&mut self, store: &EmbeddedStore, report: &mut Report) -> Result<()> {
+        let lookup = store.lookup()?;
+        for (key, change) in std::mem::replace(self, Self::new()).changes {
+            let action = match (change, lookup.contains(key.borrow())?) {
+                (Change::Put(_), false) => Action::Add,
+                (Change::Put(_), true) => Action::Change,
+                (Change::Delete, true) => Action::Remove,
+                (Change::Close, true) => Action::Close,
+                (Change::Delete | Change::Close, false) => continue,
+                (Change::Keep | Change::Move(_), _) => {
+                    report.unchanged += 1;
+                    continue;
+                }
+            };
+            report.added += usize::from(action == Action::Add);
+            report.changed += usize::from(action == Action::Change);
+            report.removed += usize::from(action == Action::Remove);
+            report.planned.push(Planned { action, tenant: key.tenant, id: key.id });
+        }
+        Ok(())
     }
 
     /// Stores the changes, all or none, counts them in `report`, and starts a new batch.

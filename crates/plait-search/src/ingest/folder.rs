@@ -96,15 +96,16 @@ impl Root {
     pub fn claim(
         &self,
         store: &EmbeddedStore,
-        tenant: Option<&str>,
-    ) -> Result<(FolderId, Vec<Synced>)> {
+        options: &AddOptions,
+    ) -> Result<(Option<FolderId>, Vec<Synced>)> {
+        let tenant = options.tenant.as_deref();
         let (key, path) = (DocumentKey { tenant, id: &self.prefix }, self.folder.to_string_lossy());
         let lookup = store.lookup()?;
         let mut synced = Vec::new();
         if let Some((id, owner)) = lookup.folder(key)? {
             synced = lookup.synced(id)?;
             if owner == path {
-                return Ok((id, synced));
+                return Ok((Some(id), synced));
             }
             let here =
                 synced.iter().filter(|it| self.folder.join(&it.origin.path).exists()).count();
@@ -114,7 +115,8 @@ impl Root {
             }
         }
         drop(lookup);
-        Ok((store.write(|writer| writer.set_folder(key, &path))?, synced))
+        let reserve = || store.write(|writer| writer.set_folder(key, &path));
+        Ok(((!options.dry_run).then(reserve).transpose()?, synced))
     }
 
     /// Refuses two different folders that would give the same ids.

@@ -37,6 +37,8 @@ pub struct AddOptions {
     /// Also removes the records that have left a file named directly, and the documents of a
     /// folder that is now empty. For an index that is only a cache of its sources.
     pub mirror: bool,
+    /// Only reports what would be done. No model is loaded, so passages are counted by estimate.
+    pub dry_run: bool,
     /// Is told how far the work has come.
     pub progress: Option<Progress>,
 }
@@ -50,6 +52,7 @@ impl Default for AddOptions {
             chunking: Some(ChunkOptions::default()),
             encoding: None,
             mirror: false,
+            dry_run: false,
             progress: None,
         }
     }
@@ -80,6 +83,34 @@ pub struct Report {
     pub skipped: Vec<String>,
     /// What was taken in, but perhaps not as meant.
     pub warnings: Vec<String>,
+    /// What a dry run would have done.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub planned: Vec<Planned>,
+}
+
+/// A change that a dry run did not make.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Planned {
+    /// What would happen to the document.
+    pub action: Action,
+    /// Its tenant.
+    pub tenant: Option<String>,
+    /// Its id.
+    pub id: String,
+}
+
+/// What happens to a document.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// It is new.
+    Add,
+    /// It replaces another version.
+    Change,
+    /// Its source is gone or blank.
+    Remove,
+    /// Its access fields are broken, so nobody reads it until they are mended.
+    Close,
 }
 
 impl Index {

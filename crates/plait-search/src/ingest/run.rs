@@ -113,7 +113,7 @@ impl<'a> Run<'a> {
 
     pub fn finish(mut self) -> Result<Report> {
         self.work_off()?;
-        self.batch.commit(&self.index.store, &mut self.report)?;
+        self.commit()?;
         if self.blank > MAX_WARNINGS {
             self.report.warnings.push(format!("{} documents in all are blank", self.blank));
         }
@@ -127,8 +127,13 @@ impl<'a> Run<'a> {
         Ok(self.report)
     }
 
+    fn commit(&mut self) -> Result<()> {
+        let conclude = if self.options.dry_run { Batch::preview } else { Batch::commit };
+        conclude(&mut self.batch, &self.index.store, &mut self.report)
+    }
+
     fn admit(&mut self, document: &mut Document) -> Result<()> {
-        if !self.is_access_stored && self.access == Access::Restricted {
+        if !self.is_access_stored && self.access == Access::Restricted && !self.options.dry_run {
             self.access = self.index.store.write(|writer| writer.decide_access(self.access))?;
             self.is_access_stored = true;
         }
@@ -193,7 +198,7 @@ impl<'a> Run<'a> {
             }
         }
         if self.batch.is_due() {
-            self.batch.commit(&self.index.store, &mut self.report)?;
+            self.commit()?;
         }
         self.show_progress();
         Ok(())
@@ -201,7 +206,8 @@ impl<'a> Run<'a> {
 
     /// Gives the drafts their passages and vectors.
     fn fill(&mut self, drafts: &mut [Draft]) -> Result<()> {
-        let needs_model = drafts.iter().any(|draft| draft.new.document.vector.is_none());
+        let needs_model =
+            !self.options.dry_run && drafts.iter().any(|draft| draft.new.document.vector.is_none());
         let embedder = if needs_model { self.index.models.embedder()? } else { None };
         let (chunking, counter) = (self.options.chunking, embedder.map(|e| e as &dyn TokenCounter));
         drafts.par_iter_mut().for_each(|Draft { new, failure, .. }| {

@@ -30,7 +30,7 @@ pub(super) fn sync(index: &Index, paths: &[PathBuf], options: &AddOptions) -> Re
     let reading = ReadOptions { encoding: options.encoding.clone() };
     let mut run = Run::start(index, options, || restricts(&roots, &reading))?;
     run.report.files = roots.iter().map(|root| root.files.len()).sum();
-    let claim = |root: &Root| root.claim(&index.store, options.tenant.as_deref());
+    let claim = |root: &Root| root.claim(&index.store, options);
     let claims = roots.iter().map(|root| is_tracked(root).then(|| claim(root)).transpose());
     let claims = claims.collect::<Result<Vec<_>>>()?;
 
@@ -72,7 +72,7 @@ struct Sync<'a> {
 }
 
 impl Sync<'_> {
-    fn root(&mut self, root: &Root, claim: Option<(FolderId, Vec<Synced>)>) -> Result<()> {
+    fn root(&mut self, root: &Root, claim: Option<(Option<FolderId>, Vec<Synced>)>) -> Result<()> {
         self.run.report.skipped.extend_from_slice(&root.problems);
         let (folder, synced) = claim.unzip();
         let mut known: FxHashMap<String, Vec<_>> = FxHashMap::default();
@@ -86,7 +86,11 @@ impl Sync<'_> {
                 self.run.report.unchanged += 1;
                 self.seen.get_or_insert_default().extend(before.into_iter().map(|(key, _)| key));
             } else {
-                let origin = folder.map(|folder| Origin { folder, path: file.name.clone(), stamp });
+                let origin = folder.flatten().map(|folder| Origin {
+                    folder,
+                    path: file.name.clone(),
+                    stamp,
+                });
                 let before: Vec<Key> = before.into_iter().map(|(key, _)| key).collect();
                 // A file that did not read cleanly may still hold what seems to be gone.
                 if self.file(file, &root.id(file), origin.as_ref(), &before)? {
