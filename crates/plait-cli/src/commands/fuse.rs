@@ -36,8 +36,12 @@ impl Arguments {
     pub fn run(self, global: &Global) -> Result<Status> {
         let Self { runs, fusion, rrf_constant, window, weights } = self;
         let runs = Run::read_all(&runs)?;
-        for repeat in runs.iter().filter_map(|run| run.repeat.as_ref()) {
-            output::warning(&repeat.to_string());
+        for run in &runs {
+            if let Some(repeat) = &run.repeat {
+                output::warning(&repeat.to_string());
+            } else if run.questions().next().is_none() {
+                output::warning(&format!("{} is empty; check what wrote it", run.file.path));
+            }
         }
         let method = Method { fusion: fusion.unwrap_or_default(), rrf_constant, window, weights };
         let fused = trec::fuse(&runs, &method)?;

@@ -73,8 +73,8 @@ function drawOverview() {
   const isScored = metric in variants[0].overall.metrics;
   const evidence = sum(Object.values(searched[0]?.funnel ?? {}));
   const alone = "both" in foundBy || "lexical" in foundBy || "dense" in foundBy
-    ? ` Found by lexical alone: ${foundBy.lexical ?? 0}, by dense alone: ${foundBy.dense ?? 0}.`
-    : "";
+    ? `Pieces found by lexical alone: ${foundBy.lexical ?? 0}, by dense alone: ${foundBy.dense ?? 0}.`
+    : "Recall of the candidates.";
   const facts = [
     `${data.questions} questions`,
     data.sample && `a sample, seed ${data.seed}`,
@@ -91,8 +91,10 @@ function drawOverview() {
   fill(byId("overview"), {}, [
     isScored && card("", metric, "The mean, with its 95% confidence interval.", intervalPlot()),
     evidence > 0 && card("", "Where evidence was lost", `Of ${evidence} pieces, with ${setup.k} hits delivered.`, funnelPlot(searched)),
-    report.sweep.length > 0 && card("", "Candidate depth", `Passages from each branch.${alone}`, sweepPlot()),
+    report.sweep.length > 0 && card("", "Candidate depth", alone, sweepPlot()),
     qualityCard(),
+  ]);
+  fill(byId("figures"), {}, [
     isScored && variants.length > 1 && card("half", "Significance", "Paired t-tests, corrected for all of these comparisons.", comparisonTable()),
     searched.length > 0 && card("half", "By stage", "Pieces of evidence by their fate, and latency.", stageTables(searched)),
   ]);

@@ -71,7 +71,7 @@ function sweepPlot() {
   const series = [
     ["lexical", "lexical", "lexical recall"],
     ["dense", "dense", "dense recall"],
-    ["either", "delivered", "recall of both"],
+    ["either", "ink", "recall of both"],
     ["fused", "accent", `fused ${metric}`],
   ].slice(0, Object.keys(report.found_by).length ? undefined : 1);
   const points = report.sweep;

@@ -1,0 +1,3 @@
+//! The `plait` command, run as a user runs it.
+
+mod evaluation;
