@@ -84,8 +84,9 @@ fn row([question, document, grade]: [&str; 3], place: Place) -> Result<(String, 
         let advice = "a judgment needs a question and a document; fill in both";
         return Err(place.problem(advice).into());
     }
-    let whole = grade.split_once(['.', ',']).filter(|(_, rest)| matches!(*rest, "0" | "00"));
-    let Ok(grade) = whole.map_or(grade, |(whole, _)| whole).parse() else {
+    // Spreadsheets write 2 as 2.0, 2,0 or 2E+00.
+    let number = grade.replace(',', ".").parse::<f64>().ok();
+    let Some(grade) = number.filter(|&n| f64::from(n as i32) == n).map(|n| n as i32) else {
         let message = format!("the grade is {grade:?}; write a whole number, such as 0 or 1");
         return Err(place.problem(message).into());
     };

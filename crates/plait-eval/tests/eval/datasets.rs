@@ -49,7 +49,7 @@ fn judgments_read_the_same_however_they_were_saved() {
         "My judgments;;\n\nQuery ID;Corpus-ID;Score\n1;x;2,0\n;;\n3;y;0\n",
         "score,\"corpus-id\",qid,note\n2.0,\"x\",1,\"good, this\"\n0,y,3,\n",
         "1 0 x 2\n3  0  y 0\n",
-        "1\tQ0\tx\t2\n3\tQ0\ty\t0\n",
+        "1\tQ0\tx\t2E+00\n3\tQ0\ty\t0\n",
     ] {
         assert_eq!(read(qrels), clean, "{qrels:?}");
     }
