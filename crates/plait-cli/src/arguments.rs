@@ -120,7 +120,7 @@ pub struct Ranking {
     /// Have a cross-encoder read the best candidates
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     rerank: Option<bool>,
-    /// How many candidates it reads [default: 20]
+    /// How many candidates it reads [default: 15]
     #[arg(long, value_name = "N")]
     rerank_window: Option<usize>,
     /// The most tokens of text to deliver

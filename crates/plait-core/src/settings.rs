@@ -13,7 +13,7 @@ pub const DEFAULT_RRF_CONSTANT: f64 = 60.0;
 
 const DEFAULT_K: usize = 5;
 const DEFAULT_DEPTH: usize = 100;
-const DEFAULT_RERANK_WINDOW: usize = 20;
+const DEFAULT_RERANK_WINDOW: usize = 15;
 const MAX_RERANK_WINDOW: usize = 1_000;
 const DEFAULT_MIN_CONFIDENCE: f64 = 0.5;
 
@@ -98,7 +98,7 @@ impl Settings {
             fusion: FusionSettings {
                 method,
                 weights: ByBranch { lexical, dense },
-                adaptive: mode == Mode::Auto && options.weights.is_none(),
+                adaptive: (mode, method, options.weights) == (Mode::Auto, Fusion::Convex, None),
                 rrf_constant: rrf_constant(options.rrf_constant)?,
             },
             window: count("the window", window, 1, MAX_DEPTH)?,

@@ -144,11 +144,8 @@ fn answer_all(
             Format::Trec => {
                 let page =
                     response.documents().skip(response.settings.offset).take(response.settings.k);
-                let mut last = f32::INFINITY;
-                for (rank, best) in (1..).zip(page) {
-                    last = (best.score as f32).min(last.next_down());
-                    writeln!(printed, "{id} Q0 {} {rank} {last} plait", best.item.document)?;
-                }
+                let ranking = page.map(|best| (best.item.document.as_str(), best.score));
+                plait_eval::trec::write_ranking(&mut printed, id, "plait", ranking)?;
             }
         }
         Ok(printed)

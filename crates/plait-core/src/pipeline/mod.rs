@@ -10,6 +10,7 @@ mod budget;
 mod confidence;
 mod evidence;
 mod recheck;
+mod references;
 mod rerank;
 mod route;
 mod search;

@@ -6,8 +6,10 @@ use crate::fusion::sort_best_first;
 use crate::model::Reranker;
 use crate::passage::Candidate;
 
-/// The reranker's share in the blend. On its own it does worse than the first stage.
-const SHARE: f64 = 0.5;
+/// What one logit is worth, as a share of the first stage's range of scores. Logits are not
+/// normalised, so a reranker that cannot tell the passages apart, as in a language that it does not
+/// read, changes little.
+const LOGIT_WORTH: f64 = 0.035;
 
 pub(super) struct Reranked {
     pub best_logit: Option<f32>,
@@ -15,8 +17,8 @@ pub(super) struct Reranked {
     pub truncated: usize,
 }
 
-/// Reorders the first `window` candidates. Their new scores span the range of their old ones, so
-/// they stay above the rest.
+/// Adds the reranker's opinion to the scores of the first `window` candidates. Scores only rise, so
+/// these stay above the rest.
 pub(super) fn rerank(
     reranker: &dyn Reranker,
     query: &str,
@@ -24,6 +26,11 @@ pub(super) fn rerank(
     ranking: &mut [Candidate],
     window: usize,
 ) -> Result<Reranked> {
+    let score_at = |rank: usize| ranking.get(rank).map_or(0.0, |candidate| candidate.score);
+    // A short list does not show how low a poor passage scores.
+    let floor = if ranking.len() > window { score_at(ranking.len() - 1) } else { 0.0 };
+    let range = Some((score_at(0) - floor).abs()).filter(|&range| range > 0.0).unwrap_or(1.0);
+
     let window = window.min(ranking.len());
     let head = &mut ranking[..window];
     let passages = head.iter().map(|candidate| Ok(texts.get(&candidate.item)?.searched().joined()));
@@ -31,17 +38,10 @@ pub(super) fn rerank(
     let scores = reranker.score(query, &passages.iter().map(String::as_str).collect::<Vec<_>>())?;
 
     let logits = || scores.iter().map(|score| score.logit);
-    let (best_logit, worst_logit) = (logits().reduce(f32::max), logits().reduce(f32::min));
-    if let (Some(best), Some(worst)) = (best_logit, worst_logit)
-        && best > worst
-    {
-        let floor = head[window - 1].score;
-        let spread = Some(head[0].score - floor).filter(|&spread| spread > 0.0).unwrap_or(1.0);
-        for (candidate, logit) in head.iter_mut().zip(logits()) {
-            let rescaled = spread * f64::from((logit - worst) / (best - worst));
-            candidate.score = floor + (1.0 - SHARE) * (candidate.score - floor) + SHARE * rescaled;
-        }
-        sort_best_first(ranking);
+    let (best_logit, worst) = (logits().reduce(f32::max), logits().fold(f32::MAX, f32::min));
+    for (candidate, logit) in head.iter_mut().zip(logits()) {
+        candidate.score += LOGIT_WORTH * range * f64::from(logit - worst);
     }
+    sort_best_first(ranking);
     Ok(Reranked { best_logit, truncated: scores.iter().filter(|score| score.truncated).count() })
 }

@@ -10,7 +10,7 @@ use super::confidence::confidence;
 use super::evidence::Ranking;
 use super::rerank::rerank;
 use super::texts::Texts;
-use super::{Pipeline, budget, timed, weights};
+use super::{Pipeline, budget, references, timed, weights};
 use crate::Result;
 use crate::analysis::AnalyzedQuery;
 use crate::fusion::Scored;
@@ -81,7 +81,7 @@ impl Search<'_> {
         }
         let fusion = &mut response.settings.fusion;
         if fusion.adaptive {
-            fusion.weights = weights::suit(fusion.weights, branches);
+            fusion.weights = weights::suit(branches);
         }
         let lists = [(lexical, fusion.weights.lexical), (dense, fusion.weights.dense)];
         let fused = self.settings.fuser().fuse(&lists).into_iter();
@@ -126,6 +126,9 @@ impl Search<'_> {
     ) -> Result<()> {
         let analyzer = self.pipeline.analyzer;
         let has_rules = self.settings.mode == Mode::Auto && self.route != Route::Lookup;
+        if has_rules {
+            references::follow(ranking, analyzer, texts)?;
+        }
         if !self.query.prefer.is_empty() {
             ranking.prefer(&self.query.prefer, analyzer, texts)?;
         }
