@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use plait_core::Cause;
 use plait_core::access::{Authorizer, Caller};
-use serde::Deserialize;
+use serde_json::Value;
 use ureq::Agent;
 
 const MAX_REPLY_BYTES: u64 = 64 << 20;
@@ -15,11 +15,6 @@ pub struct HttpAuthorizer {
     agent: Agent,
     url: String,
     token: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Reply {
-    allowed: Vec<String>,
 }
 
 impl HttpAuthorizer {
@@ -51,9 +46,11 @@ impl HttpAuthorizer {
         }
         let body = response.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec()?;
         // The parser's own message would quote the reply, which may name hidden documents.
-        let reply: Reply = serde_json::from_slice(&body)
-            .map_err(|_| "a reply that is not {\"allowed\": [ids]}")?;
-        Ok(reply.allowed)
+        let allowed = || {
+            let mut reply: Value = serde_json::from_slice(&body).ok()?;
+            serde_json::from_value(reply.get_mut("allowed")?.take()).ok()
+        };
+        Ok(allowed().ok_or("a reply that is not {\"allowed\": [ids]}")?)
     }
 }
 

@@ -100,7 +100,11 @@ impl IndexBuilder {
     pub fn open(self) -> Result<Index> {
         let store = EmbeddedStore::open(&self.folder, Arc::new(TextAnalyzer))?;
         let config = Config::load(&self.folder)?;
-        let IndexSettings { model: mut profile, access, .. } = store.lookup()?.settings().clone();
+        let IndexSettings { model: mut profile, mut access, .. } =
+            store.lookup()?.settings().clone();
+        if let (None, Some(wanted)) = (access, self.access) {
+            access = Some(store.write(|writer| writer.decide_access(wanted))?);
+        }
         if let (Some(Access::Open), Some(Access::Restricted)) = (access, self.access) {
             return Err(plait_core::Error::OpenIndex("a restriction"));
         }

@@ -15,12 +15,15 @@ use crate::records::IndexSettings;
 pub const FORMAT_VERSION: u32 = 1;
 
 pub(crate) const FILE_NAME: &str = "plait.sqlite";
+const DRAFT_FILES: [&str; 4] = ["draft", "draft-journal", "draft-wal", "draft-shm"];
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"plai");
 const PATIENCE: Duration = Duration::from_secs(60);
 const MAX_IDLE_CONNECTIONS: usize = 64;
 
 pub(crate) struct Database {
     path: PathBuf,
+    /// Of the file that was at `path` when it was opened.
+    identity: Option<u64>,
     idle: Mutex<Vec<Connection>>,
 }
 
@@ -50,25 +53,33 @@ impl Database {
         let lock_path = folder.join(format!("{FILE_NAME}-lock"));
         let lock = fs::File::create(&lock_path).map_err(StoreError::io(&lock_path))?;
         lock.lock().map_err(StoreError::io(&lock_path))?;
-        if !Self::exists(folder) {
-            let draft = folder.join(format!("{FILE_NAME}-draft"));
-            // SQLite would replay a leftover log into the new database.
-            for leftover in ["draft", "draft-journal", "draft-wal", "wal", "shm"] {
-                fs::remove_file(folder.join(format!("{FILE_NAME}-{leftover}"))).ok();
+        let discard = |suffixes: &[&str]| {
+            for suffix in suffixes {
+                fs::remove_file(folder.join(format!("{FILE_NAME}-{suffix}"))).ok();
             }
-            write(&draft)?;
-            Connection::open(&draft)?.pragma_update(None, "journal_mode", "wal")?;
-            fs::rename(&draft, folder.join(FILE_NAME)).map_err(StoreError::io(&draft))?;
+        };
+        let mut outcome = Ok(());
+        if !Self::exists(folder) {
+            // SQLite would replay a leftover log into the new database.
+            discard(&["wal", "shm"]);
+            discard(&DRAFT_FILES);
+            let draft = folder.join(format!("{FILE_NAME}-draft"));
+            outcome = write(&draft).and_then(|()| {
+                Connection::open(&draft)?.pragma_update(None, "journal_mode", "wal")?;
+                fs::rename(&draft, folder.join(FILE_NAME)).map_err(StoreError::io(&draft))
+            });
+            discard(&DRAFT_FILES);
         }
-        fs::remove_file(&lock_path).ok();
-        Ok(())
+        discard(&["lock"]);
+        outcome
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
         if !Self::exists(folder) {
             return Err(StoreError::Missing(folder.to_owned()));
         }
-        let database = Self { path: folder.join(FILE_NAME), idle: Mutex::default() };
+        let path = folder.join(FILE_NAME);
+        let database = Self { identity: identity(&path), path, idle: Mutex::default() };
         let connection = database.lease()?;
         let application: i32 = connection.pragma_query_value(None, "application_id", first)?;
         let found: u32 = connection.pragma_query_value(None, "user_version", first)?;
@@ -84,6 +95,10 @@ impl Database {
 
     /// A connection outside any transaction: each statement sees the newest state.
     pub fn lease(&self) -> Result<Lease<'_>> {
+        // Old connections would go on reading a removed file, and new ones would mix in another.
+        if identity(&self.path) != self.identity {
+            return Err(StoreError::Dropped);
+        }
         let idle = self.idle.lock().pop();
         let connection = idle.map_or_else(|| self.connect(), Ok)?;
         Ok(Lease { database: self, connection: Some(connection) })
@@ -113,6 +128,14 @@ impl Database {
              PRAGMA journal_size_limit = 67108864;",
         )?;
         Ok(connection)
+    }
+}
+
+/// Tells a file from one that later takes its path. Windows lets nobody replace an open database.
+fn identity(path: &Path) -> Option<u64> {
+    cfg_select! {
+        unix => fs::metadata(path).ok().map(|file| std::os::unix::fs::MetadataExt::ino(&file)),
+        _ => path.exists().then_some(0),
     }
 }
 

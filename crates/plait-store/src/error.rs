@@ -1,9 +1,11 @@
 //! How the store fails.
 
 use std::io;
+use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
 use std::path::{Path, PathBuf};
 
 use rusqlite::ErrorCode;
+use rusqlite::ffi::{SQLITE_IOERR_SHMSIZE, SQLITE_IOERR_WRITE};
 
 use crate::FORMAT_VERSION;
 
@@ -33,8 +35,10 @@ pub enum StoreError {
         found: u32,
     },
 
-    /// The index was dropped after it was opened.
-    #[error("the index was dropped; open it again, or finish removing it with `plait drop`")]
+    /// The index was dropped, or its folder removed, after it was opened.
+    #[error(
+        "the index was dropped or replaced; open it again, or finish removing it with `plait drop`"
+    )]
     Dropped,
 
     /// Another process would not let go.
@@ -74,9 +78,7 @@ pub enum StoreError {
 impl StoreError {
     pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| match source.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                Self::Full(source.to_string())
-            }
+            StorageFull | QuotaExceeded | FileTooLarge => Self::Full(source.to_string()),
             _ => Self::Io { path: path.to_owned(), source },
         }
     }
@@ -89,7 +91,11 @@ impl StoreError {
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
+        // A quota, or no room for the log's index, reaches SQLite as a plain failure to write.
+        let code = error.sqlite_error().map(|error| error.extended_code.get());
+        let did_not_fit = matches!(code, Some(SQLITE_IOERR_WRITE | SQLITE_IOERR_SHMSIZE));
         match error.sqlite_error_code() {
+            _ if did_not_fit => Self::Full(error.to_string()),
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Busy,
             Some(ErrorCode::DiskFull) => Self::Full(error.to_string()),
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {

@@ -1,8 +1,10 @@
 //! Which segments there are, and how a write changes them.
 
-use std::fs;
+use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{fs, io};
 
 use rusqlite::Connection;
 
@@ -54,8 +56,9 @@ impl Span {
         (self.rows.end - self.rows.start) as usize
     }
 
+    /// Draws on no generator that the host program could seed, or that a fork would repeat.
     pub fn new_stamp() -> u64 {
-        fastrand::u64(..=i64::MAX as u64)
+        RandomState::new().hash_one(SystemTime::now()) >> 1
     }
 
     pub fn path(&self, folder: &Path) -> PathBuf {
@@ -106,11 +109,28 @@ pub(crate) fn plan(ranges: impl IntoIterator<Item = Planned>) -> Vec<Planned> {
 
 /// Removes the derived files that `spans` do not name: what crashes and repairs left behind. Only
 /// the holder of the write lock may call this, or it would take a writer's new files.
-pub(crate) fn sweep(folder: &Path, spans: &[Span]) -> std::io::Result<()> {
+pub(crate) fn sweep(folder: &Path, spans: &[Span]) -> io::Result<()> {
     let listed: Vec<PathBuf> = spans.iter().map(|span| span.path(folder)).collect();
     let files = fs::read_dir(folder.join(DERIVED_FOLDER)).into_iter().flatten().flatten();
     files
         .map(|file| file.path())
-        .filter(|path| !listed.contains(path))
-        .try_for_each(fs::remove_file)
+        .filter(|path| is_segment_or_draft(path) && !listed.contains(path))
+        .try_for_each(|path| remove_if_there(&path))
+}
+
+/// An index may be put in a folder that has a `derived` of the user's own.
+fn is_segment_or_draft(path: &Path) -> bool {
+    let is_hex = |text: &str| u64::from_str_radix(text, 16).is_ok();
+    let name = path.file_name().and_then(|name| name.to_str()?.split_once('.'));
+    name.is_some_and(|(stamp, extension)| {
+        stamp.len() == 16 && is_hex(stamp) && (extension == "segment" || is_hex(extension))
+    })
+}
+
+/// Other processes clear up too, so a file may be gone by the time it is removed.
+pub(crate) fn remove_if_there(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
+    }
 }

@@ -25,18 +25,15 @@ pub struct CheckReport {
 impl EmbeddedStore {
     /// Reads the whole index, and checks the database, each document and each derived file.
     pub fn check(&self) -> plait_core::Result<CheckReport> {
-        loop {
-            match self.check_once() {
-                Err(StoreError::Unsettled) => {}
-                Err(StoreError::Corrupt(problem)) => {
-                    return Ok(CheckReport { problems: vec![problem], rebuilt_segments: 0 });
-                }
-                outcome => return Ok(outcome?),
+        match self.check_one_state() {
+            Err(StoreError::Corrupt(problem)) => {
+                Ok(CheckReport { problems: vec![problem], rebuilt_segments: 0 })
             }
+            outcome => Ok(outcome?),
         }
     }
 
-    fn check_once(&self) -> Result<CheckReport> {
+    fn check_one_state(&self) -> Result<CheckReport> {
         let connection = self.database.begin_read()?;
         let state = State::load(&connection)?;
         let mut problems: Vec<String> = connection
@@ -52,8 +49,12 @@ impl EmbeddedStore {
         for span in &spans {
             let segment = Segment::open(&self.folder, span, analyzer, state.generation);
             if problems.is_empty() && segment.is_none_or(|segment| segment.verify().is_err()) {
-                self.repair(&builder, span)?;
-                rebuilt_segments += 1;
+                match self.repair(&builder, span) {
+                    Ok(_) => rebuilt_segments += 1,
+                    // A writer has replaced it. Starting over might never end on a busy index.
+                    Err(StoreError::Unsettled) => {}
+                    Err(error) => return Err(error),
+                }
             }
         }
         Ok(CheckReport { problems, rebuilt_segments })
@@ -102,14 +103,12 @@ impl EmbeddedStore {
             Err(error) => return Err(error.into()),
         }
         let derived = folder.join(DERIVED_FOLDER);
-        if derived.exists() {
-            fs::remove_dir_all(&derived).map_err(StoreError::io(&derived))?;
-        }
+        layout::sweep(folder, &[]).map_err(StoreError::io(&derived))?;
+        // This only succeeds if nothing else is in it.
+        fs::remove_dir(&derived).ok();
         for suffix in ["", "-wal", "-shm"] {
             let path = folder.join(format!("{FILE_NAME}{suffix}"));
-            if path.exists() {
-                fs::remove_file(&path).map_err(StoreError::io(&path))?;
-            }
+            layout::remove_if_there(&path).map_err(StoreError::io(&path))?;
         }
         Ok(())
     }
