@@ -1,3 +1,8 @@
 //! The `plait` command, run as a user runs it.
 
+mod errors;
 mod evaluation;
+mod example;
+mod lifecycle;
+mod searching;
+mod support;

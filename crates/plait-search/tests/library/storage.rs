@@ -1,0 +1,168 @@
+//! The index's files: damage, backups, dropping and format versions.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use plait::{Caller, Document, FORMAT_VERSION, Index, Query};
+
+use crate::support::{
+    BagOfWords, MODES, Scratch, assert_fails, documents, explained, files, observable, readable_by,
+};
+
+const DATABASE: &str = "plait.sqlite";
+
+/// Two segments, with enough passages that a search reads the sketches.
+fn populated() -> Scratch {
+    let document = |n: usize| {
+        let text = format!("kelp reef{} tide{} KELP-{n}", n % 13, n % 7);
+        readable_by(&[["a", "a", "a", "b"][n % 4]], Document::new(n.to_string(), text))
+    };
+    Scratch::bag_of_words().holding((0..600).map(document)).holding((600..620).map(document))
+}
+
+fn answers(index: &Index) -> [serde_json::Value; 4] {
+    let search = |mode| index.search(&explained("kelp reef3 KELP-16", mode), &Caller::new(["a"]));
+    MODES.map(|mode| observable(&search(mode).unwrap()))
+}
+
+fn segments(index: &Index) -> Vec<PathBuf> {
+    files(&index.folder().join("derived"))
+}
+
+/// Replaces the file, as a handle may have the old one mapped.
+fn rewrite(path: &Path, edit: impl FnOnce(&mut Vec<u8>)) {
+    let mut bytes = fs::read(path).unwrap();
+    edit(&mut bytes);
+    fs::remove_file(path).unwrap();
+    fs::write(path, bytes).unwrap();
+}
+
+#[test]
+fn lost_or_cut_derived_files_are_rebuilt_unasked() {
+    let index = populated();
+    let (expected, paths) = (answers(&index), segments(&index));
+    assert_eq!(paths.len(), 2);
+    let damages: [&dyn Fn(); 5] = [
+        &|| fs::remove_dir_all(index.folder().join("derived")).unwrap(),
+        &|| rewrite(&paths[0], Vec::clear),
+        &|| rewrite(&paths[1], |bytes| bytes.truncate(bytes.len() / 2)),
+        &|| rewrite(&paths[0], |bytes| bytes.fill(0)),
+        &|| rewrite(&paths[0], |bytes| *bytes = fs::read(&paths[1]).unwrap()),
+    ];
+    for damage in damages {
+        damage();
+        assert_eq!(answers(&index.another_handle()), expected);
+        assert_eq!(index.another_handle().check().unwrap(), Default::default());
+    }
+}
+
+#[test]
+fn a_flipped_bit_changes_no_answer_and_check_finds_it() {
+    let index = populated();
+    let (expected, paths) = (answers(&index), segments(&index));
+    let mut random = fastrand::Rng::with_seed(4);
+    for round in 0..24 {
+        rewrite(&paths[round % 2], |bytes| {
+            let place = random.usize(..bytes.len());
+            bytes[place] ^= 1 << random.u8(..8);
+        });
+        let handle = index.another_handle();
+        if round % 3 == 0 {
+            assert_eq!(handle.check().unwrap().rebuilt_segments, 1);
+        }
+        assert_eq!(answers(&handle), expected, "round {round}");
+        assert!(handle.check().unwrap().problems.is_empty());
+    }
+}
+
+/// A closed index of two documents, and its database.
+fn closed(folder: &Path) -> PathBuf {
+    let index = Index::builder(folder).model("none").create().unwrap();
+    let long = "Kelp grows fast.\n\n".repeat(300);
+    assert_eq!(index.add(documents([("a", "Reefs grow."), ("b", &long)])).unwrap().added, 2);
+    folder.join(DATABASE)
+}
+
+#[test]
+fn check_names_a_document_whose_text_was_damaged() {
+    let folder = tempfile::tempdir().unwrap();
+    rewrite(&closed(folder.path()), |bytes| {
+        let place = bytes.windows(4).position(|it| it == b"Kelp").unwrap();
+        bytes[place] = b'H';
+    });
+    let problems = Index::open(folder.path()).unwrap().check().unwrap().problems;
+    assert!(matches!(&problems[..], [only] if only.starts_with("b:")), "{problems:?}");
+}
+
+#[test]
+fn a_ruined_database_is_reported_and_can_be_dropped() {
+    let folder = tempfile::tempdir().unwrap();
+    rewrite(&closed(folder.path()), |bytes| bytes[..100].fill(7));
+    assert_fails(Index::open(folder.path()), &["damaged", "backup"]);
+    Index::destroy(folder.path()).unwrap();
+    assert!(!folder.path().exists());
+}
+
+#[test]
+fn a_newer_format_is_refused_and_left_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let (database, newer) = (closed(folder.path()), FORMAT_VERSION + 1);
+    // SQLite keeps `user_version` here.
+    rewrite(&database, |bytes| bytes[60..64].copy_from_slice(&newer.to_be_bytes()));
+    let before = fs::read(&database).unwrap();
+    let advice = [&format!("format {newer}"), "upgrade plait"];
+    assert_fails(Index::open(folder.path()), &advice);
+    assert_fails(Index::builder(folder.path()).model("none").create(), &advice);
+    assert_eq!(fs::read(&database).unwrap(), before);
+}
+
+#[test]
+fn files_that_are_not_the_index_s_own_survive_writes_compaction_and_dropping() {
+    let folder = tempfile::tempdir().unwrap();
+    let own = ["derived/figures/plot.svg", "derived/results.csv", "notes.md"];
+    let own = own.map(|name| folder.path().join(name));
+    fs::create_dir_all(own[0].parent().unwrap()).unwrap();
+    own.iter().for_each(|path| fs::write(path, "mine").unwrap());
+    closed(folder.path());
+    Index::open(folder.path()).unwrap().compact().unwrap();
+    Index::destroy(folder.path()).unwrap();
+    assert_eq!(files(folder.path()), own);
+}
+
+#[test]
+fn a_seeded_global_random_generator_does_not_confuse_derived_files() {
+    let index = Scratch::without_model();
+    for (ids, text) in [(0..9, "kelp"), (9..10, "reef")] {
+        fastrand::seed(7);
+        index.put(ids.map(|n| Document::new(n.to_string(), text)));
+    }
+    assert_eq!(index.ask(&Query::new("kelp reef")).ranking.len(), 10);
+    assert_eq!(segments(&index).len(), 2);
+}
+
+#[test]
+fn a_copy_answers_alike_keeps_the_settings_and_overwrites_nothing() {
+    let (index, folder) = (populated(), tempfile::tempdir().unwrap());
+    index.save_options(plait::Options { k: Some(2), ..Default::default() }).unwrap();
+    let to = folder.path().join("it's a backup");
+    index.copy_to(&to).unwrap();
+    let copy = Index::builder(&to).embedder(BagOfWords::new()).open().unwrap();
+    assert_eq!(answers(&copy), answers(&index));
+    assert_fails(index.copy_to(&to), &["already holds an index"]);
+}
+
+#[test]
+fn a_handle_never_answers_from_an_index_that_was_dropped_or_replaced() {
+    let removals: [fn(&Path); 2] =
+        [|folder| Index::destroy(folder).unwrap(), |folder| fs::remove_dir_all(folder).unwrap()];
+    for remove in removals {
+        let old = Scratch::without_model().holding(documents([("a", "Reefs grow.")]));
+        assert_eq!(old.ask(&Query::new("reefs")).hits.len(), 1);
+        remove(old.folder());
+        assert_fails(old.get("a", &Caller::anonymous()), &["dropped", "open it again"]);
+        closed(old.folder());
+        assert_fails(old.search(&Query::new("reefs"), &Caller::anonymous()), &["dropped"]);
+        assert_fails(old.delete(&["a"], None), &["dropped"]);
+        assert_eq!(old.another_handle().check().unwrap(), Default::default());
+    }
+}
