@@ -3,9 +3,10 @@
 use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::error::{Result, StoreError};
@@ -85,7 +86,7 @@ impl Database {
         let found: u32 = connection.pragma_query_value(None, "user_version", first)?;
         drop(connection);
         if application != APPLICATION_ID {
-            return Err(StoreError::Foreign(database.path));
+            return Err(StoreError::Foreign(folder.join(FILE_NAME)));
         }
         if found > FORMAT_VERSION {
             return Err(StoreError::NewerFormat { folder: folder.to_owned(), found });
@@ -118,10 +119,25 @@ impl Database {
         Ok(lease)
     }
 
+    /// Moves the log into the database and empties it, after waiting for readers of older states.
+    pub fn empty_log(&self) -> Result<()> {
+        let (connection, started) = (self.lease()?, Instant::now());
+        // SQLite waits for readers and writers, but not for another process that is doing this.
+        while !try_empty_log(&connection)? {
+            if started.elapsed() > PATIENCE {
+                return Err(StoreError::Busy);
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        Ok(())
+    }
+
     fn connect(&self) -> Result<Connection> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&self.path, flags)?;
         connection.busy_timeout(PATIENCE)?;
+        // The log's files then stay, and with them the index opens on a read-only or full disk.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         connection.set_prepared_statement_cache_capacity(48);
         connection.execute_batch(
             "PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;
@@ -129,6 +145,21 @@ impl Database {
         )?;
         Ok(connection)
     }
+}
+
+/// A log that is left full would have to be read by the next process to start.
+impl Drop for Database {
+    fn drop(&mut self) {
+        if let Some(connection) = self.idle.get_mut().last() {
+            connection.busy_timeout(Duration::ZERO).ok();
+            try_empty_log(connection).ok();
+        }
+    }
+}
+
+fn try_empty_log(connection: &Connection) -> Result<bool> {
+    let is_blocked: bool = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], first)?;
+    Ok(!is_blocked)
 }
 
 /// Tells a file from one that later takes its path. Windows lets nobody replace an open database.

@@ -69,9 +69,8 @@ impl EmbeddedStore {
             layout::sweep(&self.folder, &spans).map_err(StoreError::io(&self.folder))?;
             writer.commit()?;
             writer.execute_batch("VACUUM")?;
-            // The log holds old pages until it is cut, which waits for readers of older states.
-            let blocked = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], first)?;
-            if blocked { Err(StoreError::Busy) } else { Ok(()) }
+            // The log still holds old pages.
+            self.database.empty_log()
         };
         Ok(purge()?)
     }

@@ -83,6 +83,15 @@ fn closed(folder: &Path) -> PathBuf {
     folder.join(DATABASE)
 }
 
+/// SQLite can open a database on a read-only disk only if these files are there.
+#[test]
+fn a_closed_index_keeps_the_files_of_its_log_and_nothing_in_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let database = closed(folder.path());
+    assert_eq!(fs::read(database.with_extension("sqlite-wal")).unwrap(), b"");
+    assert!(database.with_extension("sqlite-shm").exists());
+}
+
 #[test]
 fn check_names_a_document_whose_text_was_damaged() {
     let folder = tempfile::tempdir().unwrap();
