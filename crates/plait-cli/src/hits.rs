@@ -78,7 +78,8 @@ fn print_hit(
         let layout = textwrap::Options::new(textwrap::termwidth().min(MAX_WIDTH));
         let layout = layout.initial_indent(INDENT).subsequent_indent(INDENT);
         let layout = layout.word_splitter(textwrap::WordSplitter::NoHyphenation);
-        writeln!(out, "{}", textwrap::fill(&snippet(&text, query), layout))?;
+        let body = if hit.heading.is_empty() { &text } else { without_heading(&text) };
+        writeln!(out, "{}", textwrap::fill(&snippet(body, query), layout))?;
     }
 
     let ranks =
@@ -105,6 +106,18 @@ fn print_hit(
 fn source(document: &str, [first, last]: [u32; 2]) -> String {
     let document = printable(document);
     if first == last { format!("{document}:{first}") } else { format!("{document}:{first}-{last}") }
+}
+
+/// A Markdown heading at the start is shown beside the source already.
+fn without_heading(text: &str) -> &str {
+    match text.split_once('\n') {
+        Some((first, rest))
+            if first.starts_with('#') && first.trim_start_matches('#').starts_with(' ') =>
+        {
+            rest
+        }
+        _ => text,
+    }
 }
 
 /// The stretch of `text` that holds the most matches, on one line.

@@ -2,6 +2,7 @@
 
 mod authorizer;
 mod concurrency;
+mod evidence;
 mod formats;
 mod history;
 mod models;
