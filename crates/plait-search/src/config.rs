@@ -52,6 +52,18 @@ impl Config {
         Ok(config)
     }
 
+    /// Copies the file as it is. Other settings in `to` are refused, as they may name an authorizer.
+    pub fn copy(from: &Path, to: &Path) -> Result<()> {
+        let (source, target) = (Self::path(from), Self::path(to));
+        let settings = std::fs::read(&source).map_err(|error| unusable(&source, error))?;
+        if std::fs::read(&target).is_ok_and(|other| other != settings) {
+            let advice = format!("it differs from {}; move it aside", source.display());
+            return Err(unusable(&target, advice));
+        }
+        let written = std::fs::create_dir_all(to).and_then(|()| std::fs::write(&target, settings));
+        written.map_err(|error| unusable(&target, error))
+    }
+
     pub fn save(&self, folder: &Path) -> Result<()> {
         let path = Self::path(folder);
         let write = || -> Result<(), plait_core::Cause> {
@@ -73,7 +85,7 @@ impl AuthorizerConfig {
     }
 }
 
-pub(crate) fn unusable(path: &Path, error: impl ToString) -> Error {
+fn unusable(path: &Path, error: impl ToString) -> Error {
     let error = error.to_string();
     Error::Invalid(format!("check {}: {}", path.display(), error.trim_end()))
 }

@@ -8,7 +8,7 @@ use plait_store::{CheckReport, Counts, DocumentKey, EmbeddedStore, FORMAT_VERSIO
 use serde::{Deserialize, Serialize};
 
 use crate::Index;
-use crate::config::{Config, unusable};
+use crate::config::Config;
 
 /// What an index is and holds.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -98,12 +98,10 @@ impl Index {
 
     /// Copies the index into the new folder `to`. Searches and writes may go on meanwhile.
     pub fn copy_to(&self, to: impl AsRef<Path>) -> Result<()> {
-        let (settings, to) = (Config::path(self.folder()), to.as_ref());
+        let to = to.as_ref();
         // The settings go first: a copy must never be searchable without its authorizer.
-        if settings.exists() && !EmbeddedStore::exists(to) {
-            let copied = std::fs::create_dir_all(to)
-                .and_then(|()| std::fs::copy(settings, Config::path(to)));
-            copied.map_err(|error| unusable(to, error))?;
+        if Config::path(self.folder()).exists() && !EmbeddedStore::exists(to) {
+            Config::copy(self.folder(), to)?;
         }
         self.store.backup(to)?;
         match Self::open(to)?.check()?.problems.into_iter().next() {

@@ -161,6 +161,43 @@ fn a_copy_answers_alike_keeps_the_settings_and_overwrites_nothing() {
 }
 
 #[test]
+fn a_copy_does_not_overwrite_other_settings() {
+    let (index, to) = (Scratch::without_model(), tempfile::tempdir().unwrap());
+    let [own, other] = [index.folder(), to.path()].map(|folder| folder.join("plait.toml"));
+    fs::write(&own, "[search]\nk = 2\n").unwrap();
+    fs::write(&other, "[search]\nk = 3\n").unwrap();
+    assert_fails(index.copy_to(to.path()), &["plait.toml", "differs"]);
+    fs::copy(own, other).unwrap();
+    index.copy_to(to.path()).unwrap();
+}
+
+#[test]
+fn a_document_that_lies_in_two_segments_is_shown_hidden_and_superseded_whole() {
+    let version = |id: &str, from, text: String| Document {
+        format: plait::Format::Markdown,
+        series: Some("sea".into()),
+        effective_from: Some(plait::parse_time(from).unwrap()),
+        ..readable_by(&["a"], Document::new(id, text))
+    };
+    let filler = "## x\n\nx\n\n".repeat(plait_store::SEGMENT_PASSAGES - 2);
+    let split = ["one", "two", "three", "four"].map(|it| format!("## Kelp\n\n{it}\n\n")).concat();
+    let index = Scratch::without_model()
+        .holding([version("filler", "2019-01-01", filler), version("split", "2020-01-01", split)]);
+    assert_eq!(index.info().unwrap().counts.segments, 2);
+    let found = |reader| index.search(&Query::new("kelp"), &Caller::new([reader])).unwrap().hits;
+    let whole = found("a");
+    assert_eq!((whole.len(), found("b").len()), (4, 0));
+
+    index.put([version("later", "2021-01-01", "reef".into())]);
+    assert_eq!(found("a"), []);
+    index.delete(&["later"], None).unwrap();
+    assert_eq!(found("a"), whole);
+    index.set_access(&["split"], None, &["b".into()]).unwrap();
+    assert_eq!((found("a"), found("b")), (vec![], whole));
+    assert_eq!(index.check().unwrap(), Default::default());
+}
+
+#[test]
 fn a_handle_never_answers_from_an_index_that_was_dropped_or_replaced() {
     let removals: [fn(&Path); 2] =
         [|folder| Index::destroy(folder).unwrap(), |folder| fs::remove_dir_all(folder).unwrap()];

@@ -24,7 +24,8 @@ fn answers(index: &Scratch, text: &str) -> [serde_json::Value; 4] {
 
 #[test]
 fn deleted_documents_count_for_nothing() {
-    let kelp = |n: usize| Document::new(n.to_string(), format!("kelp {}", "reef ".repeat(n % 7)));
+    // Those that go rank last, so that they could only show in the scores of the others.
+    let kelp = |n: usize| Document::new(n.to_string(), format!("kelp {}", "reef ".repeat(n)));
     let mut index = Scratch::bag_of_words().holding((0..100).map(kelp));
     // Deleting a few leaves holes in the derived files, and deleting most replaces them.
     for survivors in [90, 1] {

@@ -32,6 +32,7 @@ fn small_indexes_answer_like_fresh_ones_of_the_visible_documents() {
         "left out",
         "merged",
         "missing identifier",
+        "named",
         "near miss",
         "out of force",
         "pinned",
@@ -83,7 +84,8 @@ impl History {
         for _ in 0..rounds {
             (0..writes).for_each(|_| self.write());
             for viewpoint in [self.generate.viewpoint(), self.generate.wide_viewpoint()] {
-                self.compare(&viewpoint);
+                self.compare_with_fresh_index(&viewpoint);
+                self.compare_with_model(&viewpoint);
             }
         }
         assert_eq!(self.index.check().unwrap(), Default::default(), "seed {}", self.seed);
@@ -124,26 +126,10 @@ impl History {
         add(&self.index, documents);
     }
 
-    fn compare(&mut self, viewpoint: &Viewpoint) {
+    fn compare_with_fresh_index(&mut self, viewpoint: &Viewpoint) {
         let context = format!("seed {}, {viewpoint:?}", self.seed);
         let (caller, scope) = (viewpoint.caller(), viewpoint.query());
         let mut visible = self.model.visible(viewpoint);
-
-        let everything = Query { text: "anything".into(), ..scope.clone() }.mode(Mode::Dense);
-        let everything = self.index.search(&everything.k(10_000), &caller).unwrap();
-        let found: BTreeSet<&str> = everything.documents().map(|it| &*it.item.document).collect();
-        assert_eq!(found, visible.iter().map(|it| it.id.as_str()).collect(), "{context}");
-        if everything.ranking.len() > 800 && self.index.info().unwrap().counts.segments > 1 {
-            self.seen.insert("sketch scan over several segments");
-        }
-
-        for id in (0..3).flat_map(|_| self.generate.some_ids()) {
-            let fetched = self.index.get_as_of(&id, &caller, viewpoint.as_of).unwrap();
-            let fetched = fetched.map(|fetched| (fetched.text, fetched.in_force));
-            assert_eq!(fetched, self.model.get(&id, viewpoint), "{id}, {context}");
-            self.seen.extend(fetched.filter(|(_, in_force)| !in_force).map(|_| "out of force"));
-        }
-
         self.generate.shuffle(&mut visible);
         let fresh = Scratch::embedded_by(self.embedder.clone());
         let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
@@ -156,6 +142,25 @@ impl History {
             let expected = fresh.search(&plain, &Caller::anonymous()).unwrap();
             assert_eq!(observable(&response), observable(&expected), "{query:?}, {context}");
             self.note(&response);
+        }
+    }
+
+    fn compare_with_model(&mut self, viewpoint: &Viewpoint) {
+        let context = format!("seed {}, {viewpoint:?}", self.seed);
+        let (caller, visible) = (viewpoint.caller(), self.model.visible(viewpoint));
+        let everything = Query { text: "anything".into(), ..viewpoint.query() }.mode(Mode::Dense);
+        let everything = self.index.search(&everything.k(10_000), &caller).unwrap();
+        let found: BTreeSet<&str> = everything.documents().map(|it| &*it.item.document).collect();
+        assert_eq!(found, visible.iter().map(|it| it.id.as_str()).collect(), "{context}");
+        if everything.ranking.len() > 800 && self.index.info().unwrap().counts.segments > 1 {
+            self.seen.insert("sketch scan over several segments");
+        }
+
+        for id in (0..3).flat_map(|_| self.generate.some_ids()) {
+            let fetched = self.index.get_as_of(&id, &caller, viewpoint.as_of).unwrap();
+            let fetched = fetched.map(|fetched| (fetched.text, fetched.in_force));
+            assert_eq!(fetched, self.model.get(&id, viewpoint), "{id}, {context}");
+            self.seen.extend(fetched.filter(|(_, in_force)| !in_force).map(|_| "out of force"));
         }
     }
 
