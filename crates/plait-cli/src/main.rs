@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod corpus;
 mod hits;
 mod output;
 mod progress;

@@ -27,6 +27,7 @@
 mod authorizer;
 mod builder;
 mod config;
+mod documents;
 mod fetch;
 mod index;
 mod ingest;

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use clap::Args;
 use indicatif::ProgressBar;
-use plait::{AddOptions, Index, Options, Timestamp};
+use plait::{Index, Options, Timestamp};
 use plait_eval::trec::Run;
 use plait_eval::{Baseline, Dataset, Metric, Plan, Report, Selection, Variant, evaluate, render};
 
-use crate::arguments::{Global, Ranking, Reading, Who};
+use crate::arguments::{Global, Ranking, Who};
+use crate::corpus::Corpus;
 use crate::output::{self, Status};
-use crate::progress;
 
 /// A data set that fits its index badly should not bury the report.
 const MAX_WARNINGS_SHOWN: usize = 10;
@@ -68,13 +68,6 @@ pub struct Experiment {
     /// Leave out a document whose id is the question's own, as ArguAna and Quora need
     #[arg(long)]
     ignore_identical_ids: bool,
-    /// Search this file or folder, through an index in the user's cache [default: a BEIR folder's
-    /// corpus, or else --index]
-    #[arg(long = "in", value_name = "PATH")]
-    source: Option<PathBuf>,
-    /// The embedder for a cached index; otherwise it must be the index's own
-    #[arg(long)]
-    model: Option<String>,
     /// How many hits each search delivers [default: 5]
     #[arg(short, value_name = "N")]
     k: Option<usize>,
@@ -92,7 +85,7 @@ pub struct Experiment {
     #[command(flatten)]
     ranking: Ranking,
     #[command(flatten)]
-    reading: Reading,
+    corpus: Corpus,
 }
 
 impl Experiment {
@@ -119,16 +112,7 @@ impl Experiment {
         dataset.check_searchable()?;
         // The default index may lie there for any reason, but another was chosen.
         let is_chosen = global.index != Path::new(".plait") && global.index.exists();
-        let corpus = dataset.corpus.as_ref().filter(|_| !is_chosen);
-        let Some(source) = self.source.as_ref().or(corpus) else {
-            let builder = Index::builder(&global.index);
-            let builder = self.model.iter().fold(builder, |builder, model| builder.model(model));
-            return Ok((builder.open()?, Status::Done));
-        };
-        let index = Index::cached(source, self.model.as_deref())?;
-        let options = AddOptions { mirror: true, ..self.reading.options() };
-        let added = progress::add_paths(&index, std::slice::from_ref(source), options)?;
-        Ok((index, if added.skipped.is_empty() { Status::Done } else { Status::Failed }))
+        Ok(self.corpus.open(global, dataset.corpus.as_deref().filter(|_| !is_chosen))?)
     }
 }
 

@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
 use plait::{
-    AddOptions, Caller, Filter, Index, Mode, Options, Outcome, Query, QueryRecord, Response,
-    Timestamp,
+    Caller, Filter, Index, Mode, Options, Outcome, Query, QueryRecord, Response, Timestamp,
 };
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::arguments::{self, Global, Ranking, Reading, Who};
+use crate::arguments::{self, Global, Ranking, Who};
+use crate::corpus::Corpus;
+use crate::hits;
 use crate::output::{self, Status};
-use crate::{hits, progress};
 
 /// How many queries of a file are answered before their results are printed.
 const QUERIES_AT_ONCE: usize = 256;
@@ -54,18 +54,12 @@ pub struct Arguments {
     /// How to print the answers to --queries [default: jsonl]
     #[arg(long, requires = "queries")]
     format: Option<Format>,
-    /// Search this file or folder, through an index in the user's cache
-    #[arg(long = "in", value_name = "PATH")]
-    source: Option<PathBuf>,
-    /// The embedder for --in; otherwise it must be the index's own
-    #[arg(long)]
-    model: Option<String>,
     #[command(flatten)]
     who: Who,
     #[command(flatten)]
     ranking: Ranking,
     #[command(flatten)]
-    reading: Reading,
+    corpus: Corpus,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -85,7 +79,7 @@ struct Answer<'a> {
 
 impl Arguments {
     pub fn run(self, global: &Global) -> Result<Status> {
-        let (index, is_complete) = self.open(global)?;
+        let (index, indexing) = self.corpus.open(global, None)?;
         let (k, offset, mode) = (self.k, self.offset, self.mode);
         let template = Query {
             filters: self.filters,
@@ -108,22 +102,7 @@ impl Arguments {
             }
             Status::found(response.outcome == Outcome::Evidence)
         };
-        Ok(if is_complete { status } else { Status::Failed })
-    }
-
-    /// The index, and whether it holds all that it was asked to.
-    fn open(&self, global: &Global) -> Result<(Index, bool)> {
-        let Some(source) = &self.source else {
-            let index = match &self.model {
-                Some(model) => Index::builder(&global.index).model(model).open()?,
-                None => global.open()?,
-            };
-            return Ok((index, true));
-        };
-        let index = Index::cached(source, self.model.as_deref())?;
-        let options = AddOptions { mirror: true, ..self.reading.options() };
-        let report = progress::add_paths(&index, std::slice::from_ref(source), options)?;
-        Ok((index, report.skipped.is_empty()))
+        Ok(if indexing == Status::Done { status } else { indexing })
     }
 }
 
@@ -136,15 +115,16 @@ fn answer_all(
 ) -> Result<Status> {
     let answer = |QueryRecord { id, text, vector }: &QueryRecord| -> Result<Vec<u8>> {
         let query = Query { text: text.clone(), vector: vector.clone(), ..template.clone() };
-        let response =
-            &index.search(&query, caller).map_err(|error| anyhow!("query {id}: {error}"))?;
+        let blame = |error| anyhow!("query {id}: {error}");
         let mut printed = Vec::new();
         match format {
-            Format::Jsonl => output::json_line(&mut printed, &Answer { query_id: id, response })?,
+            Format::Jsonl => {
+                let response = &index.search(&query, caller).map_err(blame)?;
+                output::json_line(&mut printed, &Answer { query_id: id, response })?;
+            }
             Format::Trec => {
-                let page =
-                    response.documents().skip(response.settings.offset).take(response.settings.k);
-                let ranking = page.map(|best| (best.item.document.as_str(), best.score));
+                let ranked = index.rank_documents(&query, caller).map_err(blame)?;
+                let ranking = ranked.iter().map(|best| (best.item.as_str(), best.score));
                 plait_eval::trec::write_ranking(&mut printed, id, "plait", ranking)?;
             }
         }

@@ -259,3 +259,18 @@ fn the_reranker_reorders_its_window_and_reports_what_it_could_not_read() {
     assert!(response.warnings[0].contains("only the start"));
     assert_eq!(hit_documents(&ask(1))[0], "quiz");
 }
+
+#[test]
+fn k_documents_are_ranked_though_one_fills_the_depth() {
+    let long: String = (0..150).map(|n| format!("kelp kelp {n}\n\n")).collect();
+    let index = Scratch::bag_of_words();
+    let chunking = Some(ChunkOptions { tokens: 4, overlap: 0 });
+    let options = AddOptions { chunking, ..AddOptions::default() };
+    let added = index.add_with(documents([("long", &long), ("short", "kelp and sand")]), &options);
+    assert!(added.unwrap().passages > 101);
+
+    let query = Query::new("kelp").mode(Mode::Lexical);
+    assert_eq!(index.ask(&query).documents().count(), 1);
+    let ranked = index.rank_documents(&query, &Caller::anonymous()).unwrap();
+    assert_eq!(ranked.iter().map(|best| &best.item).collect::<Vec<_>>(), ["long", "short"]);
+}
