@@ -1,10 +1,11 @@
 //! Flags that several commands share.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use plait::{AddOptions, Caller, ChunkOptions, Fusion, Index, Mode, Options};
+use plait::{AddOptions, Caller, ChunkOptions, Columns, Fusion, Index, Mode, Options, ReadOptions};
 use serde::de::value::StrDeserializer;
 
 #[derive(Args)]
@@ -79,6 +80,24 @@ pub struct Reading {
     /// The encoding of files that are not UTF-8, such as windows-1252
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
+    /// In folders, read only files that match, such as '*.md' or docs/; repeat it for each
+    #[arg(long, value_name = "GLOB")]
+    include: Vec<String>,
+    /// In folders, leave out files that match; repeat it for each
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// The column or field that holds a record's id
+    #[arg(long, value_name = "NAME")]
+    id_column: Option<String>,
+    /// The column or field that holds a record's text; repeat it to join several
+    #[arg(long, value_name = "NAME")]
+    text_column: Vec<String>,
+    /// The column or field that holds a record's title
+    #[arg(long, value_name = "NAME")]
+    title_column: Option<String>,
+    /// Skip a PDF, office or HTML file that takes longer than this to read
+    #[arg(long, value_name = "SECONDS", default_value_t = ReadOptions::default().timeout.as_secs(), value_parser = clap::value_parser!(u64).range(1..))]
+    file_timeout: u64,
 }
 
 impl Reading {
@@ -86,7 +105,17 @@ impl Reading {
         let chunking = ChunkOptions { tokens: self.chunk_tokens, overlap: self.chunk_overlap };
         AddOptions {
             chunking: (!self.no_chunk).then_some(chunking),
-            encoding: self.encoding.clone(),
+            reading: ReadOptions {
+                encoding: self.encoding.clone(),
+                columns: Columns {
+                    id: self.id_column.clone(),
+                    text: self.text_column.clone(),
+                    title: self.title_column.clone(),
+                },
+                timeout: Duration::from_secs(self.file_timeout),
+            },
+            include: self.include.clone(),
+            exclude: self.exclude.clone(),
             ..AddOptions::default()
         }
     }

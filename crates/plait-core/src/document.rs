@@ -65,6 +65,8 @@ pub enum Format {
     Plain,
     /// CommonMark with tables, and perhaps front matter.
     Markdown,
+    /// Source code, which is cut at definitions and between lines.
+    Code,
 }
 
 /// A piece of a document that is searched and delivered as one passage.

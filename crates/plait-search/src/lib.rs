@@ -53,14 +53,14 @@ pub use plait_core::{Cause, Error, Result};
 pub use plait_models::{DEFAULT_EMBEDDER, DEFAULT_RERANKER, LocalEmbedder, LocalReranker};
 pub use plait_store::{CheckReport, Counts, FORMAT_VERSION, StoreError};
 pub use plait_text::{
-    ChunkOptions, QueryRecord, ReadError, ReadOptions, TextAnalyzer, document_from_json, read,
-    read_queries,
+    ChunkOptions, Columns, QueryRecord, ReadError, ReadOptions, TextAnalyzer, document_from_json,
+    read, read_queries,
 };
 
 pub use crate::authorizer::HttpAuthorizer;
 pub use crate::builder::IndexBuilder;
 pub use crate::fetch::{Fetched, Place};
 pub use crate::index::Index;
-pub use crate::ingest::{Action, AddOptions, Planned, Progress, Report};
+pub use crate::ingest::{Action, AddOptions, Planned, Progress, Report, STDIN, Watch};
 pub use crate::manage::{Info, ModelInfo};
 pub use crate::models::NO_MODEL;

@@ -7,10 +7,12 @@ mod chunk;
 mod front_matter;
 mod outline;
 mod read;
+mod word_list;
 
 pub use analysis::TextAnalyzer;
 pub use chunk::{ChunkOptions, chunk, estimate_tokens, whole};
 pub use read::{
-    MAX_DOCUMENT_BYTES, QueryRecord, ReadError, ReadOptions, Record, Records, RejectedDocument,
-    document_from_json, holds_records, is_readable, read, read_queries,
+    Columns, Interest, MAX_DOCUMENT_BYTES, QueryRecord, READER_VERSION, ReadError, ReadOptions,
+    Record, Records, RejectedDocument, document_from_json, holds_records, read, read_queries,
+    restricts,
 };

@@ -19,7 +19,7 @@ use crate::output::Status;
 #[derive(Subcommand)]
 pub enum Command {
     /// Add files, or bring the index in line with folders
-    Index(index::Arguments),
+    Index(Box<index::Arguments>),
     /// Find the evidence for a question
     Search(Box<search::Arguments>),
     /// Print a document or a passage

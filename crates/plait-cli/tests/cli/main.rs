@@ -3,6 +3,7 @@
 mod errors;
 mod evaluation;
 mod example;
+mod files;
 mod lifecycle;
 mod searching;
 mod support;

@@ -1,24 +1,29 @@
 //! The paths that a command names: which files they stand for, and what those are called.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::sync::Arc;
 
 use plait_core::{Error, Result};
-use plait_store::{Digest, DocumentKey, EmbeddedStore, FolderId, Synced};
+use plait_store::{DocumentKey, EmbeddedStore, FolderId, Synced};
+use plait_text::Interest;
 
-use super::{AddOptions, prepare};
-
-/// A file this fresh may change again without its time changing, so it gets no stamp.
-const SETTLING_TIME: Duration = Duration::from_secs(2);
+use super::AddOptions;
+use super::selection::Selection;
 
 /// One path from the command.
+#[derive(Default)]
 pub(super) struct Root {
     /// The folder, or the one that holds the file.
     folder: PathBuf,
     pub prefix: String,
     pub files: Vec<File>,
-    /// What could not be listed.
+    /// What could not be listed, and why.
     pub problems: Vec<String>,
+    /// The folders within it that could not be listed.
+    unlisted: Vec<PathBuf>,
+    /// The extensions of the documents in it that cannot be read.
+    pub unsupported: BTreeSet<&'static str>,
     pub is_folder: bool,
 }
 
@@ -36,6 +41,15 @@ pub(crate) fn locate(path: &Path) -> Result<PathBuf> {
     })
 }
 
+/// The path that a failure of the walk concerns.
+fn path_of(error: &ignore::Error) -> Option<&Path> {
+    match error {
+        ignore::Error::WithPath { path, .. } => Some(path),
+        ignore::Error::WithDepth { err, .. } => path_of(err),
+        _ => None,
+    }
+}
+
 impl Root {
     pub fn list(path: &Path, options: &AddOptions) -> Result<Self> {
         let is_folder = locate(path)?.is_dir();
@@ -48,30 +62,56 @@ impl Root {
         let name = named.file_name().or(folder.file_name()).unwrap_or_default().to_string_lossy();
         let prefix =
             options.prefix.as_deref().map_or(&*name, |p| p.trim_end_matches('/')).to_owned();
-        let mut root = Self { folder, prefix, files: Vec::new(), problems: Vec::new(), is_folder };
+        let mut root = Self { folder, prefix, is_folder, ..Self::default() };
         if is_folder {
-            root.walk(path);
-        } else {
+            root.walk(path, Selection::new(options)?);
+        } else if path.is_file() {
             root.add(path, path.file_name().unwrap_or_default().as_ref());
+        } else {
+            let advice = "is not a file or a folder; pipe it into `plait index -`";
+            return Err(Error::Input(format!("{} {advice}", path.display()).into()));
         }
         Ok(root)
     }
 
-    fn walk(&mut self, path: &Path) {
+    fn walk(&mut self, path: &Path, selection: Selection) {
+        let selection = Arc::new(selection);
         // Only the folder's own ignore files count, so its contents do not depend on where it lies.
         let mut walk = ignore::WalkBuilder::new(path);
         walk.parents(false).git_global(false).git_exclude(false).require_git(false);
-        for entry in walk.sort_by_file_name(Ord::cmp).build() {
+        let (top, filter) = (path.to_owned(), Arc::clone(&selection));
+        walk.filter_entry(move |entry| {
+            let within = || entry.path().strip_prefix(&top).unwrap_or(&top);
+            !entry.file_type().is_some_and(|kind| kind.is_dir())
+                || filter.enters(entry.path(), within())
+        });
+        for entry in walk.build() {
             match entry {
                 Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => {
-                    if plait_text::is_readable(entry.path()) {
-                        self.add(entry.path(), entry.path().strip_prefix(path).unwrap_or(path));
+                    let within = entry.path().strip_prefix(path).unwrap_or(path);
+                    match selection.interest(entry.path(), within) {
+                        Interest::Readable => self.add(entry.path(), within),
+                        Interest::Unsupported(extension) => self.unsupported.extend([extension]),
+                        Interest::None => {}
                     }
                 }
                 Ok(_) => {}
-                Err(error) => self.problems.push(format!("{error}; check its permissions")),
+                Err(error) => {
+                    let within = path_of(&error).and_then(|it| it.strip_prefix(path).ok());
+                    self.unlisted.push(within.map(Path::to_owned).unwrap_or_default());
+                    self.problems.push(format!("{error}; check its permissions"));
+                }
             }
         }
+        self.files.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    }
+
+    /// Whether a file that is no longer listed has really left, or is really passed over now.
+    pub fn has_lost(&self, name: &str, options: &AddOptions) -> bool {
+        // An unmounted drive looks like an empty folder.
+        let is_there = !self.files.is_empty() || options.mirror || self.folder.join(name).exists();
+        let is_unlisted = self.unlisted.iter().any(|folder| Path::new(name).starts_with(folder));
+        self.is_folder && is_there && !is_unlisted
     }
 
     fn add(&mut self, path: &Path, within: &Path) {
@@ -120,9 +160,9 @@ impl Root {
     }
 
     /// Refuses two different folders that would give the same ids.
-    pub fn check_distinct(roots: &[&Self]) -> Result<()> {
+    pub fn check_distinct<'a>(mut roots: impl Iterator<Item = &'a Self>) -> Result<()> {
         let mut owners = rustc_hash::FxHashMap::default();
-        roots.iter().try_for_each(|root| match owners.insert(&root.prefix, &root.folder) {
+        roots.try_for_each(|root| match owners.insert(&root.prefix, &root.folder) {
             Some(owner) if *owner != root.folder => Err(root.clash(&owner.to_string_lossy())),
             _ => Ok(()),
         })
@@ -137,28 +177,5 @@ impl Root {
             )
             .into(),
         )
-    }
-}
-
-impl File {
-    /// Equal only if reading the file again would give the same document.
-    pub fn stamp(&self, options: &AddOptions) -> Option<Digest> {
-        let metadata =
-            self.path.metadata().ok().filter(|_| !plait_text::holds_records(&self.path))?;
-        let modified = metadata.modified().ok()?;
-        if SystemTime::now().duration_since(modified).ok()? < SETTLING_TIME {
-            return None;
-        }
-        // Tools that copy files keep their times, but cannot keep the time of the last change.
-        #[cfg(unix)]
-        let identity = {
-            use std::os::unix::fs::MetadataExt;
-            (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
-        };
-        #[cfg(not(unix))]
-        let identity = metadata.created().ok();
-        let modified = modified.duration_since(SystemTime::UNIX_EPOCH).ok()?;
-        let AddOptions { allow, chunking, encoding, .. } = options;
-        Some(prepare::digest(&(metadata.len(), modified, identity, allow, chunking, encoding), &[]))
     }
 }

@@ -4,19 +4,26 @@
 mod batch;
 mod folder;
 mod prepare;
+mod read_ahead;
 mod run;
+mod selection;
+mod spool;
+mod stamp;
 mod sync;
+mod watch;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use plait_core::Result;
 use plait_core::access::Access;
 use plait_core::document::Document;
-use plait_text::ChunkOptions;
+use plait_text::{ChunkOptions, ReadOptions};
 use serde::Serialize;
 
 pub(crate) use self::folder::locate;
 use self::run::{Incoming, Run};
+pub use self::spool::STDIN;
+pub use self::watch::Watch;
 use crate::Index;
 
 /// Is told the totals so far, several times a second.
@@ -32,8 +39,15 @@ pub struct AddOptions {
     pub prefix: Option<String>,
     /// `None` makes each document one passage.
     pub chunking: Option<ChunkOptions>,
-    /// The encoding of files without a byte order mark, if not UTF-8.
-    pub encoding: Option<String>,
+    /// How files are read.
+    pub reading: ReadOptions,
+    /// If there are any, only the files of a folder that match one of these globs are read. They
+    /// are written as in a `.gitignore`.
+    pub include: Vec<String>,
+    /// The files of a folder that match one of these globs are not read.
+    pub exclude: Vec<String>,
+    /// The file name that gives the path [`STDIN`] its format and id. `None` is JSON records.
+    pub stdin_name: Option<String>,
     /// Also removes the records that have left a file named directly, and the documents of a
     /// folder that is now empty. For an index that is only a cache of its sources.
     pub mirror: bool,
@@ -50,7 +64,10 @@ impl Default for AddOptions {
             allow: None,
             prefix: None,
             chunking: Some(ChunkOptions::default()),
-            encoding: None,
+            reading: ReadOptions::default(),
+            include: Vec::new(),
+            exclude: Vec::new(),
+            stdin_name: None,
             mirror: false,
             dry_run: false,
             progress: None,
@@ -150,6 +167,14 @@ impl Index {
 
     /// Refuses a path that does not exist. Ask this before creating an index for it.
     pub fn check_paths(paths: &[PathBuf]) -> Result<()> {
-        paths.iter().try_for_each(|path| locate(path).map(drop))
+        paths
+            .iter()
+            .filter(|path| *path != Path::new(STDIN))
+            .try_for_each(|path| locate(path).map(drop))
+    }
+
+    /// Whether `folder` holds an index.
+    pub fn exists(folder: impl AsRef<Path>) -> bool {
+        plait_store::EmbeddedStore::exists(folder.as_ref())
     }
 }

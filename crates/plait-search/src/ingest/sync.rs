@@ -1,180 +1,194 @@
 //! Bringing the index in line with files and folders.
 
-use std::path::PathBuf;
-use std::sync::mpsc::sync_channel;
+use std::path::{Path, PathBuf};
 
 use plait_core::Result;
-use plait_core::access::Access;
 use plait_store::{FolderId, Origin, Synced};
-use plait_text::{ReadError, ReadOptions, Record};
+use plait_text::{ReadError, Record};
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::batch::{Change, Key};
 use super::folder::{File, Root};
+use super::read_ahead::{Outcome, ReadAhead};
 use super::run::{Incoming, Run};
+use super::spool::{STDIN, Spool};
 use super::{AddOptions, Report};
 use crate::Index;
 
-/// How many records of a file are parsed ahead of their use, in one go.
-const READ_AHEAD: usize = 256;
-
 pub(super) fn sync(index: &Index, paths: &[PathBuf], options: &AddOptions) -> Result<Report> {
-    let roots = paths.iter().map(|path| Root::list(path, options)).collect::<Result<Vec<_>>>()?;
-    // Records bring their own ids, so a file of them that is named directly is just a batch.
-    let is_tracked = |root: &Root| {
-        let is_batch = |file: &File| plait_text::holds_records(&file.path);
-        root.is_folder || options.mirror || !root.files.iter().all(is_batch)
-    };
-    Root::check_distinct(&roots.iter().filter(|root| is_tracked(root)).collect::<Vec<_>>())?;
+    let is_stdin = |path: &PathBuf| path == Path::new(STDIN);
+    let spool = paths.iter().any(is_stdin).then(|| Spool::of_stdin(options.stdin_name.as_deref()));
+    let spool = spool.transpose()?;
+    let (mut roots, mut tracked) = (Vec::new(), Vec::new());
+    for path in paths {
+        if let Some(spool) = spool.as_ref().filter(|_| is_stdin(path)) {
+            let mut root = Root::list(&spool.path, options)?;
+            root.prefix.truncate(options.prefix.as_ref().map_or(0, String::len));
+            roots.push(root);
+            tracked.push(false);
+        } else {
+            let root = Root::list(path, options)?;
+            // Records bring their own ids, so a file of them that is named directly is just a batch.
+            tracked.push(
+                root.is_folder
+                    || options.mirror
+                    || !plait_text::holds_records(path, &options.reading),
+            );
+            roots.push(root);
+        }
+    }
+    let roots_tracked = || roots.iter().zip(&tracked);
+    Root::check_distinct(roots_tracked().filter_map(|(root, tracked)| tracked.then_some(root)))?;
 
-    let reading = ReadOptions { encoding: options.encoding.clone() };
-    let mut run = Run::start(index, options, || restricts(&roots, &reading))?;
+    let files = || roots.par_iter().flat_map(|root| &root.files);
+    let restricts = || files().any(|file| plait_text::restricts(&file.path, &options.reading));
+    let mut run = Run::start(index, options, restricts)?;
     run.report.files = roots.iter().map(|root| root.files.len()).sum();
-    let claim = |root: &Root| root.claim(&index.store, options);
-    let claims = roots.iter().map(|root| is_tracked(root).then(|| claim(root)).transpose());
+    let claims = roots_tracked().map(|(root, tracked)| match tracked {
+        true => root.claim(&index.store, options),
+        false => Ok((None, Vec::new())),
+    });
     let claims = claims.collect::<Result<Vec<_>>>()?;
 
-    let is_first = claims.iter().flatten().all(|(_, synced)| synced.is_empty());
+    let is_first = claims.iter().all(|(_, synced)| synced.is_empty());
     let seen = (!is_first).then(FxHashSet::default);
-    let mut sync = Sync { run, options, reading, seen, unconfirmed: Vec::new() };
-    for ((root, claim), path) in roots.iter().zip(claims).zip(paths) {
-        if root.files.is_empty() {
-            sync.run.report.warnings.push(format!(
-                "{} holds no Markdown, text or JSON Lines file that is not hidden or ignored",
-                path.display()
-            ));
-        }
-        sync.root(root, claim)?;
+    let mut sync = Sync { run, options, seen, unconfirmed: Vec::new() };
+    for ((root, (folder, synced)), path) in roots.iter().zip(claims).zip(paths) {
+        sync.note_gaps(root, path, !synced.is_empty());
+        sync.root(root, folder, synced)?;
     }
-    sync.finish()
-}
-
-/// Whether any document has an `allow` or a tenant, or was meant to.
-fn restricts(roots: &[Root], reading: &ReadOptions) -> bool {
-    let mut files = roots.iter().flat_map(|root| &root.files);
-    files.any(|file| {
-        let mut records = plait_text::read(&file.path, &file.name, reading).into_iter().flatten();
-        records.any(|record| match record {
-            Ok(record) => Access::needed_by(&record.document) == Access::Restricted,
-            Err(error) => error.concerns_access_field(),
-        })
-    })
+    let mut report = sync.finish()?;
+    spool.inspect(|spool| spool.hide_in(&mut report));
+    Ok(report)
 }
 
 struct Sync<'a> {
     run: Run<'a>,
     options: &'a AddOptions,
-    reading: ReadOptions,
     /// The documents that the sources hold. Not kept when there is nothing to remove.
     seen: Option<FxHashSet<Key>>,
     /// Indexed documents that go unless some source turns out to hold them.
     unconfirmed: Vec<Key>,
 }
 
+/// A file that has to be read.
+struct Stale<'a> {
+    file: &'a File,
+    origin: Option<Origin>,
+    /// The indexed documents that came from it.
+    before: Vec<Key>,
+}
+
 impl Sync<'_> {
-    fn root(&mut self, root: &Root, claim: Option<(Option<FolderId>, Vec<Synced>)>) -> Result<()> {
-        self.run.report.skipped.extend_from_slice(&root.problems);
-        let (folder, synced) = claim.unzip();
-        let mut known: FxHashMap<String, Vec<_>> = FxHashMap::default();
-        for Synced { tenant, id, origin } in synced.into_iter().flatten() {
-            known.entry(origin.path).or_default().push((Key { tenant, id }, origin.stamp));
+    /// Tells what the listing of `root` lacks.
+    fn note_gaps(&mut self, root: &Root, path: &Path, was_indexed: bool) {
+        let (report, path) = (&mut self.run.report, path.display());
+        report.skipped.extend_from_slice(&root.problems);
+        if !root.unsupported.is_empty() {
+            let extensions = Vec::from_iter(root.unsupported.iter().copied()).join(", .");
+            report.warnings.push(format!(
+                "{path} holds files that cannot be read (.{extensions}); unpack them, or save them \
+                 as PDF, DOCX, PPTX, XLSX or text"
+            ));
         }
-        for file in &root.files {
-            let before = known.remove(&file.name).unwrap_or_default();
-            let stamp = file.stamp(self.options);
-            if stamp.is_some() && matches!(&before[..], [(_, stored)] if *stored == stamp) {
-                self.run.report.unchanged += 1;
-                self.seen.get_or_insert_default().extend(before.into_iter().map(|(key, _)| key));
-            } else {
-                let origin = folder.flatten().map(|folder| Origin {
-                    folder,
-                    path: file.name.clone(),
-                    stamp,
-                });
-                let before: Vec<Key> = before.into_iter().map(|(key, _)| key).collect();
-                // A file that did not read cleanly may still hold what seems to be gone.
-                if self.file(file, &root.id(file), origin.as_ref(), &before)? {
-                    self.unconfirmed.extend(before);
-                }
-            }
-            self.run.report.files_read += 1;
+        if root.files.is_empty() {
+            let consequence = match was_indexed && !self.options.mirror {
+                true => "; it may be unmounted, so missing files stay indexed until `plait delete`",
+                false => "",
+            };
+            report.warnings.push(format!(
+                "{path} holds no readable file that is not hidden, ignored or excluded{consequence}"
+            ));
         }
-        // An unmounted drive looks like an empty folder.
-        let is_whole = root.problems.is_empty() && (self.options.mirror || !root.files.is_empty());
-        if root.is_folder && is_whole {
-            self.unconfirmed.extend(known.into_values().flatten().map(|(key, _)| key));
-        }
-        Ok(())
     }
 
-    /// Says whether all of the file was taken.
-    fn file(
-        &mut self,
-        file: &File,
-        id: &str,
-        origin: Option<&Origin>,
-        before: &[Key],
-    ) -> Result<bool> {
-        let mut records = match plait_text::read(&file.path, id, &self.reading) {
-            Ok(records) => records,
-            Err(error) => return self.reject(&error, &[]),
-        };
-        if !plait_text::holds_records(&file.path) {
-            return records.try_fold(true, |_, record| self.record(record, file, origin, before));
+    fn root(&mut self, root: &Root, folder: Option<FolderId>, synced: Vec<Synced>) -> Result<()> {
+        let options = self.options;
+        let mut known: FxHashMap<String, Vec<_>> = FxHashMap::default();
+        for Synced { tenant, id, origin } in synced {
+            known.entry(origin.path).or_default().push((Key { tenant, id }, origin.stamp));
         }
-        // Parsing vectors takes as long as storing them, so the two run side by side.
+        let stamps: Vec<_> = root.files.par_iter().map(|file| file.stamp(options)).collect();
+        let mut stale = Vec::new();
+        for (file, stamp) in root.files.iter().zip(stamps) {
+            let before = known.remove(&file.name).unwrap_or_default();
+            let is_unchanged = stamp.is_some() && matches!(&before[..], [(_, it)] if *it == stamp);
+            let before = before.into_iter().map(|(key, _)| key);
+            if is_unchanged {
+                self.run.report.unchanged += 1;
+                self.run.report.files_read += 1;
+                self.seen.get_or_insert_default().extend(before);
+            } else {
+                let origin = folder.map(|folder| Origin { folder, path: file.name.clone(), stamp });
+                stale.push(Stale { file, origin, before: before.collect() });
+            }
+        }
+        let lost = known.into_iter().filter(|(name, _)| root.has_lost(name, options));
+        self.unconfirmed.extend(lost.flat_map(|(_, keys)| keys).map(|(key, _)| key));
+
+        let files: Vec<_> =
+            stale.iter().map(|it| (it.file.path.as_path(), root.id(it.file))).collect();
         std::thread::scope(|scope| {
-            let (sender, receiver) = sync_channel::<Vec<_>>(16);
-            scope.spawn(move || {
-                let next = || Some(records.by_ref().take(READ_AHEAD).collect::<Vec<_>>());
-                let mut groups = std::iter::from_fn(next).take_while(|group| !group.is_empty());
-                groups.try_for_each(|group| sender.send(group))
-            });
-            let mut records = receiver.into_iter().flatten();
-            records.try_fold(true, |clean, record| {
-                Ok(self.record(record, file, origin, &[])? && clean)
-            })
+            let mut reader = ReadAhead::start(scope, &files, &options.reading);
+            stale.into_iter().try_for_each(|stale| self.file(stale, reader.next_file()))
         })
     }
 
-    /// `same` are the indexed documents that this record is known to stand for.
+    fn file(&mut self, stale: Stale<'_>, records: impl Iterator<Item = Outcome>) -> Result<()> {
+        let mut is_clean = true;
+        for record in records {
+            is_clean &= match record {
+                Ok(record) => self.record(record, &stale)?,
+                Err(error) => self.reject(&error, &stale.before).map(|()| false)?,
+            };
+        }
+        // A file that did not read cleanly may still hold what seems to be gone.
+        if is_clean {
+            self.unconfirmed.extend(stale.before);
+        }
+        self.run.report.files_read += 1;
+        Ok(())
+    }
+
+    /// Says whether the record was admitted.
     fn record(
         &mut self,
-        record: Result<Record, ReadError>,
-        file: &File,
-        origin: Option<&Origin>,
-        same: &[Key],
+        Record { document, line, warning }: Record,
+        stale: &Stale<'_>,
     ) -> Result<bool> {
-        let Record { document, line } = match record {
-            Ok(record) => record,
-            Err(error) => return self.reject(&error, same),
-        };
         if let Some(seen) = &mut self.seen {
             let tenant = document.tenant.clone().or_else(|| self.options.tenant.clone());
             seen.insert(Key { tenant, id: document.id.clone() });
         }
-        let path = file.path.display();
+        let path = stale.file.path.display();
+        self.run.report.warnings.extend(warning.map(|warning| format!("{path}: {warning}")));
         let place = line.map_or_else(|| path.to_string(), |line| format!("{path}, line {line}"));
-        self.run.push(Incoming { document, origin: origin.cloned(), place: Some(place) })
+        // A stamp vouches for a whole file, which one record of it cannot.
+        let stamped = |it: Origin| Origin { stamp: it.stamp.filter(|_| line.is_none()), ..it };
+        let origin = stale.origin.clone().map(stamped);
+        self.run.push(Incoming { document, origin, place: Some(place) })
     }
 
-    fn reject(&mut self, error: &ReadError, same: &[Key]) -> Result<bool> {
+    /// `before` are the indexed documents that came from the file.
+    fn reject(&mut self, error: &ReadError, before: &[Key]) -> Result<()> {
         self.run.report.skipped.push(error.to_string());
-        if error.puts_access_in_doubt() {
-            let named = error.document().map(|document| Key {
-                tenant: self.options.tenant.clone().or_else(|| document.tenant.clone()),
-                id: document.id.clone(),
-            });
-            for key in same.iter().cloned().chain(named.filter(|key| !same.contains(key))) {
-                self.run.change(key, Change::Close)?;
-            }
+        if !error.puts_access_in_doubt() {
+            return Ok(());
         }
-        Ok(false)
+        let named = error.document().map(|document| Key {
+            tenant: self.options.tenant.clone().or_else(|| document.tenant.clone()),
+            id: document.id.clone(),
+        });
+        let same = if error.concerns_one_record() { &[] } else { before };
+        let mut keys = same.iter().cloned().chain(named.filter(|key| !same.contains(key)));
+        keys.try_for_each(|key| self.run.change(key, Change::Close))
     }
 
     /// Removals come last, so that a renamed file can use its old vectors.
     fn finish(mut self) -> Result<Report> {
         let seen = self.seen.unwrap_or_default();
+        self.unconfirmed.sort_unstable_by(|a, b| (&a.tenant, &a.id).cmp(&(&b.tenant, &b.id)));
         for key in self.unconfirmed.into_iter().filter(|key| !seen.contains(key)) {
             self.run.change(key, Change::Delete)?;
         }

@@ -1,6 +1,6 @@
 //! Cuts documents into passages.
 //!
-//! Every heading starts a passage. A section that is too long is cut in two at its strongest
+//! Every page and every heading starts a passage. A section that is too long is cut in two at its strongest
 //! boundary, again and again, until the pieces fit.
 
 mod boundary;
@@ -45,7 +45,7 @@ pub fn whole(document: &Document) -> Option<Chunk> {
     let text = &document.text;
     let start = match document.format {
         Format::Markdown => FrontMatter::find(text).and_then(|found| found.end).unwrap_or(0),
-        Format::Plain => 0,
+        Format::Plain | Format::Code => 0,
     };
     trimmed(text, start..text.len()).map(|bytes| Chunk { bytes, heading: String::new() })
 }
@@ -59,15 +59,19 @@ pub fn chunk(
     counter: Option<&dyn TokenCounter>,
     options: ChunkOptions,
 ) -> Vec<Chunk> {
-    let Some(lines) = UnixLines::of_body(document) else { return Vec::new() };
-    let outline = Outline::of(&lines.text, document.format);
     let budget = Budget::new(document, counter, options);
 
-    let mut chunks = Vec::new();
-    for section in sections(&lines.text, &outline.headings, document.title.as_deref()) {
-        for (bytes, room) in regions(&lines.text, section, &outline.listings, &budget) {
-            for piece in split::split(&lines.text, bytes, &outline.listings, &room) {
-                room.confine(&document.text, lines.original(piece), &mut chunks);
+    let (mut chunks, mut open) = (Vec::new(), Vec::new());
+    for lines in pages(document).into_iter().filter_map(|page| UnixLines::of(&document.text, page))
+    {
+        let outline = Outline::of(&lines.text, document.format);
+        for section in
+            sections(&lines.text, &outline.headings, document.title.as_deref(), &mut open)
+        {
+            for (bytes, room) in regions(&lines.text, section, &outline.listings, &budget) {
+                for piece in split::split(&lines.text, bytes, &outline.listings, &room) {
+                    room.confine(&document.text, lines.original(piece), &mut chunks);
+                }
             }
         }
     }
@@ -78,7 +82,22 @@ pub fn chunk(
 
 /// The first top-level heading of a document.
 pub(crate) fn first_heading(document: &Document) -> Option<String> {
-    Outline::of(&UnixLines::of_body(document)?.text, document.format).title()
+    let lines = UnixLines::of(&document.text, whole(document)?.bytes)?;
+    Outline::of(&lines.text, document.format).title()
+}
+
+/// [`whole`], cut where pages start. A passage that ran on would be cited with the wrong page.
+fn pages(document: &Document) -> Vec<Range<usize>> {
+    let Some(Chunk { bytes: mut rest, .. }) = whole(document) else { return Vec::new() };
+    let mut pages = Vec::new();
+    for &start in &document.pages {
+        if rest.contains(&start) && document.text.is_char_boundary(start) {
+            pages.push(rest.start..start);
+            rest.start = start;
+        }
+    }
+    pages.push(rest);
+    pages
 }
 
 /// A heading with the text under it.
@@ -88,10 +107,15 @@ struct Section {
     path: String,
 }
 
-fn sections(text: &str, headings: &[Heading], title: Option<&str>) -> Vec<Section> {
+/// `open` are the headings that reach over from the page before.
+fn sections(
+    text: &str,
+    headings: &[Heading],
+    title: Option<&str>,
+    open: &mut Vec<Heading>,
+) -> Vec<Section> {
     let mut sections = Vec::new();
-    let mut open: Vec<&Heading> = Vec::new();
-    let mut close = |bytes, open: &[&Heading]| {
+    let mut close = |bytes, open: &[Heading]| {
         let labels = open.iter().map(|heading| heading.text.as_str());
         let labels = labels.filter(|&label| !label.is_empty() && Some(label) != title);
         sections.push(Section { bytes, path: labels.map(label).collect::<Vec<_>>().join(" > ") });
@@ -100,14 +124,14 @@ fn sections(text: &str, headings: &[Heading], title: Option<&str>) -> Vec<Sectio
     for heading in headings {
         // A heading with no text of its own stays with the section that follows.
         if trimmed(text, text_start..heading.bytes.start).is_some() {
-            close(start..heading.bytes.start, &open);
+            close(start..heading.bytes.start, open);
             start = heading.bytes.start;
         }
         open.retain(|outer| outer.level < heading.level);
-        open.push(heading);
+        open.push(heading.clone());
         text_start = heading.bytes.end;
     }
-    close(start..text.len(), &open);
+    close(start..text.len(), open);
     sections
 }
 
@@ -169,12 +193,12 @@ struct UnixLines<'a> {
 }
 
 impl<'a> UnixLines<'a> {
-    /// The document without its front matter, unless that is blank.
-    fn of_body(document: &'a Document) -> Option<Self> {
-        let body = whole(document)?.bytes;
+    /// `None` if `bytes` are blank.
+    fn of(text: &'a str, bytes: Range<usize>) -> Option<Self> {
+        let body = trimmed(text, bytes)?;
         // The first line's indentation is part of the structure.
-        let offset = document.text[..body.start].trim_end_matches([' ', '\t']).len();
-        let part = &document.text[offset..body.end];
+        let offset = text[..body.start].trim_end_matches([' ', '\t']).len();
+        let part = &text[offset..body.end];
         if !part.contains('\r') {
             return Some(Self { text: part.into(), offset, shortened: Vec::new() });
         }

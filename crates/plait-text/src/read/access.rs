@@ -1,9 +1,12 @@
 //! The fields that restrict a document. A slip in one of them must never leave it open.
 
+use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::error::Problem;
+use super::table::SEPARATORS;
 use super::value::{invalid, names};
+use crate::front_matter::FrontMatter;
 
 /// What people append to `allow` or `tenant` while meaning just that.
 const ENDINGS: &str = "s ed uuid id name key list user group role principal reader to for only";
@@ -34,4 +37,49 @@ pub(super) fn near_miss(name: &str) -> Option<&'static str> {
         };
         ["allow", "tenant"].into_iter().find(is_near)
     })
+}
+
+/// The keys in a JSON text as they are written, and whatever in its strings looks like one.
+pub(super) fn json_keys(text: &str) -> impl Iterator<Item = &str> {
+    memchr::memchr_iter(b':', text.as_bytes()).filter_map(|colon| {
+        let key = text[..colon].trim_ascii_end().strip_suffix('"')?;
+        Some(&key[memchr::memrchr(b'"', key.as_bytes())? + 1..])
+    })
+}
+
+/// Tells without parsing which JSON texts have no access field.
+#[derive(Default)]
+pub(super) struct KeySieve {
+    harmless: FxHashSet<String>,
+}
+
+impl KeySieve {
+    /// Bounds the memory for a file whose keys never repeat.
+    const REMEMBERED: usize = 1024;
+
+    /// Errs towards `true`.
+    pub fn may_restrict(&mut self, text: &str) -> bool {
+        json_keys(text).any(|key| {
+            if self.harmless.contains(key) {
+                return false;
+            }
+            let is_suspect = key.contains("\\u") || near_miss(key.trim()).is_some();
+            if !is_suspect && self.harmless.len() < Self::REMEMBERED {
+                self.harmless.insert(key.to_owned());
+            }
+            is_suspect
+        })
+    }
+}
+
+/// Whether a text of unknown type starts like records or front matter with an access field.
+pub(super) fn opens_with_field(text: &str) -> bool {
+    let names_one = |part: &str, separators: &[char]| {
+        part.contains(separators) && part.split(separators).any(|name| near_miss(name).is_some())
+    };
+    match FrontMatter::find(text) {
+        Some(found) => names_one(found.fields, &['\n', '\r', ':', '=']),
+        None if text.trim_start().starts_with(['{', '[']) => KeySieve::default().may_restrict(text),
+        None => names_one(text.trim_start().lines().next().unwrap_or_default(), &SEPARATORS),
+    }
 }

@@ -2,8 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-
-use super::MAX_DOCUMENT_BYTES;
+use std::time::Duration;
 
 /// The document that a failure concerns.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,7 +35,20 @@ impl ReadError {
     /// Whether the source may have meant to change who reads the document, so that its indexed
     /// version should be closed until the source is mended.
     pub fn puts_access_in_doubt(&self) -> bool {
-        self.concerns_access_field() || matches!(self.0.problem, Problem::FrontMatter(_))
+        self.concerns_access_field()
+            || matches!(
+                self.0.problem,
+                Problem::FrontMatter(_)
+                    | Problem::StrayAccess(_)
+                    | Problem::BrokenRecords(_)
+                    | Problem::UnknownType
+                    | Problem::TooManyCells { has_access_column: true, .. }
+            )
+    }
+
+    /// Whether the failure concerns one record of many, rather than all that its file holds.
+    pub fn concerns_one_record(&self) -> bool {
+        self.0.line.is_some() && !matches!(self.0.problem, Problem::FrontMatter(_))
     }
 
     /// Whether the fault lies in an `allow` or `tenant` field, or a near miss of one.
@@ -87,30 +99,97 @@ impl fmt::Display for ReadError {
 
 impl std::error::Error for ReadError {}
 
+impl Problem {
+    pub fn damaged(cause: impl ToString) -> Self {
+        Self::Damaged(cause.to_string())
+    }
+}
+
+impl From<std::io::Error> for Problem {
+    fn from(error: std::io::Error) -> Self {
+        // What the system did not report comes from unpacking.
+        if error.raw_os_error().is_some() { Self::Io(error) } else { Self::damaged(error) }
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Problem {
     #[error("cannot be read: {0}; check the path and its permissions")]
-    Io(#[from] std::io::Error),
+    Io(std::io::Error),
 
-    #[error(".{0} files cannot be read; convert it to Markdown, plain text or JSON Lines (.jsonl)")]
-    Unsupported(String),
+    #[error(".{0} files cannot be read; unpack it, or save it as PDF, DOCX, PPTX, XLSX or text")]
+    Unsupported(&'static str),
 
     #[error(
-        "larger than the limit of {} MiB for one document; split it into several",
-        MAX_DOCUMENT_BYTES >> 20
+        "it seems to have an access field, which would be lost if it were read as plain text; give \
+         it the extension of its format, such as .jsonl, .csv or .md"
     )]
-    TooLarge,
+    UnknownType,
+
+    #[error("it is or unpacks to more than the limit of {} MiB; split it into several", .0 >> 20)]
+    TooLarge(u64),
+
+    #[error("it is nested more than {0} levels deep; save it again from the program that made it")]
+    TooDeep(usize),
+
+    #[error("reading it took more than {0:?}; if it is sound, raise --file-timeout")]
+    TooSlow(Duration),
+
+    #[error("it is damaged ({0}); restore it, or save it again from the program that made it")]
+    Damaged(String),
+
+    #[error("it is encrypted; save a copy without the password")]
+    Encrypted,
+
+    #[error(
+        "it is encrypted, or in a format from before Office 2007; save a copy in the current \
+         format, without a password"
+    )]
+    EncryptedOrOld,
+
+    #[error("it has no text, only pictures; run OCR on it first")]
+    OnlyPictures,
+
+    #[error("an id and a text were not found in {0}; name them with --id-column and --text-column")]
+    NoRecords(String),
+
+    #[error("there is no column {0:?}; check --text-column")]
+    NoSuchColumn(String),
+
+    #[error(
+        "it has the field {0:?} but no records with an id and a text, so that would restrict \
+         nothing; name them with --id-column and --text-column, or rename the field"
+    )]
+    StrayAccess(String),
+
+    #[error("it may hold records, but is not valid JSON ({0}); mend it")]
+    BrokenRecords(String),
+
+    #[error(
+        "the row has {found} cells, but the header has {expected}; put quotes around a cell that \
+         holds the separator"
+    )]
+    TooManyCells { found: usize, expected: usize, has_access_column: bool },
+
+    #[error(
+        "a cell opens with a quote that is not closed, so the rest of the file is not read; close \
+         it, and double each quote inside the cell"
+    )]
+    OpenQuote,
+
+    #[error("line {line}: {cause}")]
+    InRow { line: u64, cause: Box<Problem> },
 
     #[error("{0:?} is not a known encoding; use a name such as utf-8, windows-1252 or shift_jis")]
     UnknownEncoding(String),
 
     #[error(
-        "not {0} text; if it is text, name its encoding with --encoding (such as windows-1252 or \
-         utf-16le) or save it as UTF-8"
+        "not {0} text, or it holds a NUL; if it is text, name its encoding with --encoding (such as \
+         windows-1252 or utf-16le) or save it as UTF-8"
     )]
     NotText(&'static str),
 
-    #[error("not valid JSON ({0}); write one complete JSON object on each line")]
+    #[error("not valid JSON ({0}); write each record as one complete JSON object")]
     Json(String),
 
     #[error("its lines end in a bare carriage return; save it with LF or CRLF line ends")]

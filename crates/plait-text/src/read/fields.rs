@@ -7,6 +7,7 @@ use super::QueryRecord;
 use super::access::{near_miss, principals};
 use super::date::date;
 use super::error::{Problem, ReadError, RejectedDocument};
+use super::options::{Columns, is_spelling};
 use super::value::{finite, invalid, name, names, text, vector};
 
 /// A record's fields, in the order and spelling of its source.
@@ -30,20 +31,20 @@ impl Fields {
         Some(Self { vector: Some(vector), ..self })
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.named.iter().map(|(name, _)| name.as_str())
+    }
+
     /// The document that a record describes in full.
-    pub fn into_document(mut self) -> Result<Document, ReadError> {
-        let identity = self.identity(None);
-        let mut required = || {
-            let id = self.take_id()?.ok_or(Problem::Missing("id"))?;
-            Ok(Document::new(id, self.take_text()?))
-        };
-        let document = required().and_then(|document| self.complete(document));
+    pub fn into_document(mut self, columns: &Columns) -> Result<Document, ReadError> {
+        let identity = self.identity(None, columns);
+        let document = self.take_substance(columns).and_then(|document| self.complete(document));
         document.map_err(|problem| ReadError::from(problem).about(identity))
     }
 
     /// A file's `document` with the fields of its front matter.
     pub fn describe(mut self, mut document: Document) -> Result<Document, ReadError> {
-        let identity = self.identity(Some(&document.id));
+        let identity = self.identity(Some(&document.id), &Columns::default());
         let described = self.take_id().and_then(|id| {
             document.id = id.unwrap_or(document.id);
             self.complete(document)
@@ -57,17 +58,57 @@ impl Fields {
     }
 
     /// Which document these fields are about, even if they break the rules.
-    pub fn identity(&self, default_id: Option<&str>) -> Option<RejectedDocument> {
+    pub fn identity(
+        &self,
+        default_id: Option<&str>,
+        columns: &Columns,
+    ) -> Option<RejectedDocument> {
         let find = |is_wanted: &dyn Fn(&str) -> bool| {
             let (_, value) = self.named.iter().find(|(given, _)| is_wanted(given))?;
             name("id", value.clone()).ok()
         };
-        let id = find(&|given| is_spelling(given, "id"))
+        let id = find(&|given| columns.id.as_ref().is_some_and(|id| is_spelling(given, id)))
+            .or_else(|| find(&|given| is_spelling(given, "id")))
             .or_else(|| find(&|given| is_spelling(given, "_id")))
             .or_else(|| default_id.map(str::to_owned))?;
         let tenant = find(&|given| is_spelling(given, "tenant"))
             .or_else(|| find(&|given| near_miss(given) == Some("tenant")));
         Some(RejectedDocument { id, tenant })
+    }
+
+    /// The id and the text, and the title if it has another name.
+    fn take_substance(&mut self, columns: &Columns) -> Result<Document, Problem> {
+        // One column may serve twice, so none is removed before all are read.
+        let find = |column: &String| {
+            let found = self.named.iter().find(|(given, _)| is_spelling(given, column));
+            found.map(|(_, value)| if value.is_null() { "".into() } else { value.clone() })
+        };
+        let id = columns.id.as_ref().and_then(find).map(|id| name("id", id)).transpose()?;
+        let title =
+            columns.title.as_ref().and_then(find).map(|it| text("title", it)).transpose()?;
+        let parts = columns.text.iter().filter_map(find).map(|part| text("text", part));
+        let mut parts = parts.collect::<Result<Vec<_>, _>>()?;
+        if !parts.is_empty()
+            && let Some(absent) = columns.text.iter().find(|it| find(it).is_none())
+        {
+            return Err(Problem::NoSuchColumn(absent.clone()));
+        }
+        for column in columns.id.iter().chain(&columns.title).chain(&columns.text) {
+            // An access field keeps its effect, whatever else it is used for.
+            self.named
+                .retain(|(given, _)| !is_spelling(given, column) || near_miss(given).is_some());
+        }
+        let id = match id {
+            Some(id) => id,
+            None => self.take_id()?.ok_or(Problem::Missing("id"))?,
+        };
+        let text = if parts.is_empty() {
+            self.take_text()?
+        } else {
+            parts.retain(|part| !part.is_empty());
+            parts.join("\n\n")
+        };
+        Ok(Document { title: title.filter(|it| !it.trim().is_empty()), ..Document::new(id, text) })
     }
 
     fn complete(mut self, mut document: Document) -> Result<Document, Problem> {
@@ -76,7 +117,9 @@ impl Fields {
             None | Some(Value::Null) => None,
             Some(tenant) => Some(name("tenant", tenant)?),
         };
-        document.title = self.optional("title", text)?;
+        if document.title.is_none() {
+            document.title = self.optional("title", text)?;
+        }
         document.context = self.optional("context", text)?;
         document.series = self.optional("series", name)?;
         document.requires = self.optional("requires", names)?.unwrap_or_default();
@@ -135,20 +178,6 @@ impl Fields {
             (Some(_), Some(_)) => Err(Problem::Repeated("vector".to_owned())),
             (parsed, converted) => parsed.or(converted).map(finite).transpose(),
         }
-    }
-}
-
-/// Whether `given` names `field`, case aside. Two words may be joined in any usual way.
-fn is_spelling(given: &str, field: &str) -> bool {
-    let given = given.trim();
-    match field.split_once('_') {
-        Some((first, second)) if !first.is_empty() => {
-            given.split_at_checked(first.len()).is_some_and(|(start, rest)| {
-                start.eq_ignore_ascii_case(first)
-                    && rest.trim_start_matches(['_', '-', ' ']).eq_ignore_ascii_case(second)
-            })
-        }
-        _ => given.eq_ignore_ascii_case(field),
     }
 }
 

@@ -7,6 +7,8 @@ use yaml_rust2::scanner::TScalarStyle;
 
 use super::error::{Problem, ReadError};
 use super::fields::Fields;
+use super::options::Columns;
+use super::value::number_or_text;
 use crate::front_matter::{FrontMatter, Syntax};
 
 /// How deeply lists and mappings may nest.
@@ -38,7 +40,7 @@ pub(super) fn with_front_matter(document: Document) -> Result<Document, ReadErro
             let salvaged: Fields = lines.filter_map(|line| parse(line).ok()).flatten().collect();
             Err(ReadError::from(Problem::FrontMatter(cause))
                 .at_line((lines_before + line) as u64)
-                .about(salvaged.identity(Some(&document.id))))
+                .about(salvaged.identity(Some(&document.id), &Columns::default())))
         }
     }
 }
@@ -132,15 +134,12 @@ impl Yaml<'_> {
     }
 }
 
-/// A value without quotes is a number only if that loses nothing of its spelling.
+/// A value without quotes.
 fn plain_scalar(text: String) -> Value {
     match text.as_str() {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
         "true" | "True" | "TRUE" => true.into(),
         "false" | "False" | "FALSE" => false.into(),
-        _ => match text.parse::<serde_json::Number>() {
-            Ok(number) if number.to_string() == text => number.into(),
-            _ => text.into(),
-        },
+        _ => number_or_text(text),
     }
 }

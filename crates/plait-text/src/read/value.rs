@@ -25,6 +25,14 @@ pub(super) fn text(field: &'static str, value: Value) -> Result<String, Problem>
     }
 }
 
+/// A number only if that loses nothing of the spelling.
+pub(super) fn number_or_text(text: String) -> Value {
+    match text.parse::<serde_json::Number>() {
+        Ok(number) if number.to_string() == text => number.into(),
+        _ => text.into(),
+    }
+}
+
 /// An id, a tenant or a principal.
 pub(super) fn name(field: &'static str, value: Value) -> Result<String, Problem> {
     match value {

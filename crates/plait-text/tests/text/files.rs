@@ -4,7 +4,7 @@ use std::path::Path;
 
 use plait_core::document::Document;
 use plait_text::{
-    MAX_DOCUMENT_BYTES, ReadError, ReadOptions, Record, RejectedDocument, is_readable, read,
+    Interest, MAX_DOCUMENT_BYTES, ReadError, ReadOptions, Record, RejectedDocument, read,
     read_queries,
 };
 use proptest::prelude::*;
@@ -12,25 +12,25 @@ use serde_json::json;
 
 use crate::support::{awkward_text, seeded};
 
-fn with_file<T>(name: &str, bytes: impl AsRef<[u8]>, work: impl FnOnce(&Path) -> T) -> T {
+pub fn with_file<T>(name: &str, bytes: impl AsRef<[u8]>, work: impl FnOnce(&Path) -> T) -> T {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     std::fs::write(&path, bytes).unwrap();
     work(&path)
 }
 
-fn records(name: &str, bytes: impl AsRef<[u8]>) -> Vec<Result<Record, ReadError>> {
+pub fn records(name: &str, bytes: impl AsRef<[u8]>) -> Vec<Result<Record, ReadError>> {
     with_file(name, bytes, |path| match read(path, "kb/file", &ReadOptions::default()) {
         Ok(records) => records.collect(),
         Err(error) => vec![Err(error)],
     })
 }
 
-fn document(name: &str, bytes: impl AsRef<[u8]>) -> Result<Document, ReadError> {
+pub fn document(name: &str, bytes: impl AsRef<[u8]>) -> Result<Document, ReadError> {
     records(name, bytes).remove(0).map(|record| record.document)
 }
 
-fn assert_says(error: &ReadError, words: &[&str]) {
+pub fn assert_says(error: &ReadError, words: &[&str]) {
     assert!(words.iter().all(|word| error.to_string().contains(word)), "{error}");
 }
 
@@ -55,7 +55,9 @@ fn other_encodings_need_to_be_named() {
         assert_says(&document("a.txt", bytes).unwrap_err(), &["a.txt", "--encoding"]);
     }
     with_file("a.txt", b"caf\xe9", |path| {
-        let open = |name: &str| read(path, "a", &ReadOptions { encoding: Some(name.into()) });
+        let open = |name: &str| {
+            read(path, "a", &ReadOptions { encoding: Some(name.into()), ..ReadOptions::default() })
+        };
         assert_eq!(open("latin-1").unwrap().next().unwrap().unwrap().document.text, "café");
         assert_says(&open("klingon").err().unwrap(), &["klingon"]);
         assert_says(&open("shift_jis").err().unwrap(), &["Shift_JIS"]);
@@ -139,7 +141,7 @@ fn only_a_top_level_list_of_finite_numbers_is_the_vector() {
 fn files_that_cannot_be_read_say_why() {
     let open = |path: &Path| read(path, "a", &ReadOptions::default()).err().unwrap();
     assert_says(&open(Path::new("missing.md")), &["missing.md", "check the path"]);
-    assert_says(&document("a.csv", "id,text,allow").unwrap_err(), &["a.csv", "JSON Lines"]);
+    assert_says(&document("a.doc", "Text").unwrap_err(), &["a.doc", "DOCX"]);
     with_file("big.txt", "", |path| {
         std::fs::File::create(path).unwrap().set_len(MAX_DOCUMENT_BYTES + 1).unwrap();
         assert_says(&open(path), &["256 MiB"]);
@@ -148,9 +150,15 @@ fn files_that_cannot_be_read_say_why() {
 
 #[test]
 fn a_folder_walk_goes_by_extension() {
-    let readable = |name: &&str| is_readable(Path::new(name));
-    assert!(["a.md", "A.MD", "a.rst.txt", "a.rst", "a.jsonl"].iter().all(readable));
-    assert!(!["a.png", "a.pdf", "Makefile"].iter().any(readable));
+    let readable = |name: &&str| Interest::of(Path::new(name)) == Interest::Readable;
+    assert!(
+        ["a.md", "A.MD", "a.rst.txt", "a.rst", "a.jsonl", "a.pdf.gz", "Makefile"]
+            .iter()
+            .all(readable)
+    );
+    assert!(
+        !["a.png", "a.tar.gz", "~$a.docx", "a.min.js", "package-lock.json"].iter().any(readable)
+    );
 }
 
 #[test]

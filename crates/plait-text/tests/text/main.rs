@@ -3,6 +3,9 @@
 mod analysis;
 mod chunking;
 mod files;
+mod formats;
 mod identifiers;
 mod records;
+mod samples;
 mod support;
+mod tables;

@@ -1,6 +1,8 @@
 //! The structure of a text: its headings, and the blocks that are made of lines, not sentences.
 //! Each format has one function here, and the chunker needs nothing else of it.
 
+mod code;
+
 use std::ops::Range;
 
 use plait_core::document::Format;
@@ -12,6 +14,7 @@ pub(crate) struct Outline {
     pub listings: Vec<Listing>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Heading {
     /// The heading with its markup.
     pub bytes: Range<usize>,
@@ -31,8 +34,15 @@ impl Outline {
     /// `text` must be without front matter.
     pub fn of(text: &str, format: Format) -> Self {
         match format {
-            Format::Markdown => markdown(text),
-            Format::Plain => Self { headings: underlined_headings(text), listings: Vec::new() },
+            // Should the parser panic, the text can still be cut between its paragraphs.
+            Format::Markdown => std::panic::catch_unwind(|| markdown(text)).unwrap_or_default(),
+            Format::Code => Self {
+                headings: code::definitions(text),
+                listings: vec![Listing { bytes: 0..text.len(), columns: None }],
+            },
+            Format::Plain => {
+                Self { headings: underlined_headings(text), listings: ruled_tables(text) }
+            }
         }
     }
 
@@ -117,6 +127,27 @@ fn underlined_headings(text: &str) -> Vec<Heading> {
         }
     }
     headings
+}
+
+/// The tables of reStructuredText: grids, and columns between rules of `=`.
+fn ruled_tables(text: &str) -> Vec<Listing> {
+    let is_rule = |line: &str| {
+        let is_drawn_with = |marks: &[u8]| line.bytes().all(|byte| marks.contains(&byte));
+        (line.starts_with('+') && line.contains(['-', '=']) && is_drawn_with(b"+-="))
+            || (line.contains("= ") && is_drawn_with(b"= "))
+    };
+    let mut tables = Vec::new();
+    let mut at = 0;
+    for block in text.split_inclusive("\n\n") {
+        let mut lines = block.trim_start().lines().map(str::trim);
+        if lines.next().is_some_and(is_rule) {
+            let columns =
+                lines.next().map(|names| names.split_whitespace().collect::<Vec<_>>().join(" "));
+            tables.push(Listing { bytes: at..at + block.len(), columns });
+        }
+        at += block.len();
+    }
+    tables
 }
 
 /// The character that `line` repeats, if it can underline a heading.
