@@ -181,6 +181,21 @@ fn a_folder_that_is_empty_or_missing_deletes_nothing() {
     assert_eq!(kelp(&folder), ["kb/a.md"]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_folder_that_cannot_be_listed_keeps_its_documents() {
+    // Permissions do not stop root, but a path that is too long stops everyone.
+    let folder = with_files(&["kb/gone.md", "kb/kept.md"]);
+    let deep = format!("{}/", "d".repeat(200)).repeat(15);
+    folder.write(&format!("kb/{deep}deep.md"), "Kelp");
+    assert_eq!(synced(&folder, &[]), [3, 0, 0, 0]);
+    fs::remove_file(folder.path("kb/gone.md")).unwrap();
+    let long_way = format!("{}kb", "kb/../".repeat(200));
+    let report = folder.run(&["index", &long_way, "--json"]).exits(2).json();
+    assert_eq!(counts(&report), [0, 0, 1, 1]);
+    assert_eq!(kelp(&folder).len(), 2);
+}
+
 #[test]
 fn a_table_that_gains_an_access_column_is_closed() {
     let folder = Folder::new();

@@ -21,6 +21,8 @@ use budget::{Budget, Room};
 
 /// A heading, or a table's column names, is cut to this many bytes.
 const LONGEST_LABEL: usize = 1000;
+/// In bytes.
+const LONGEST_RUNNING_HEAD: usize = 100;
 
 /// How large passages are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,12 +64,10 @@ pub fn chunk(
     let budget = Budget::new(document, counter, options);
 
     let (mut chunks, mut open) = (Vec::new(), Vec::new());
-    for lines in pages(document).into_iter().filter_map(|page| UnixLines::of(&document.text, page))
-    {
+    for page in pages(document) {
+        let Some(lines) = UnixLines::of(&document.text, page) else { continue };
         let outline = Outline::of(&lines.text, document.format);
-        for section in
-            sections(&lines.text, &outline.headings, document.title.as_deref(), &mut open)
-        {
+        for section in sections(&lines.text, &outline.headings, document, &mut open) {
             for (bytes, room) in regions(&lines.text, section, &outline.listings, &budget) {
                 for piece in split::split(&lines.text, bytes, &outline.listings, &room) {
                     room.confine(&document.text, lines.original(piece), &mut chunks);
@@ -111,10 +111,10 @@ struct Section {
 fn sections(
     text: &str,
     headings: &[Heading],
-    title: Option<&str>,
+    document: &Document,
     open: &mut Vec<Heading>,
 ) -> Vec<Section> {
-    let mut sections = Vec::new();
+    let (mut sections, title) = (Vec::new(), document.title.as_deref());
     let mut close = |bytes, open: &[Heading]| {
         let labels = open.iter().map(|heading| heading.text.as_str());
         let labels = labels.filter(|&label| !label.is_empty() && Some(label) != title);
@@ -122,8 +122,12 @@ fn sections(
     };
     let (mut start, mut text_start) = (0, 0);
     for heading in headings {
-        // A heading with no text of its own stays with the section that follows.
-        if trimmed(text, text_start..heading.bytes.start).is_some() {
+        // A heading with no text of its own stays with the section that follows, as does the line
+        // at the top of a page.
+        let is_running_head = !document.pages.is_empty()
+            && text_start == 0
+            && heading.bytes.start <= LONGEST_RUNNING_HEAD;
+        if !is_running_head && trimmed(text, text_start..heading.bytes.start).is_some() {
             close(start..heading.bytes.start, open);
             start = heading.bytes.start;
         }

@@ -11,7 +11,8 @@ use crate::front_matter::FrontMatter;
 /// What people append to `allow` or `tenant` while meaning just that.
 const ENDINGS: &str = "s ed uuid id name key list user group role principal reader to for only";
 /// Words that happen to be one slip away from `allow`.
-const ORDINARY_WORDS: &str = "aglow allot alloy callow fallow gallow hallow mallow tallow wallow";
+const ORDINARY_WORDS: &str =
+    "aglow allot allowjs alloy callow fallow gallow hallow mallow tallow wallow";
 /// No near miss has more bytes.
 const LONGEST_NEAR_MISS: usize = 40;
 

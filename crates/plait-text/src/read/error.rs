@@ -158,7 +158,8 @@ pub(super) enum Problem {
 
     #[error(
         "it has the field {0:?} but no records with an id and a text, so that would restrict \
-         nothing; name them with --id-column and --text-column, or rename the field"
+         nothing; name them with --id-column and --text-column, rename the field, or leave the \
+         file out with --exclude"
     )]
     StrayAccess(String),
 

@@ -60,6 +60,16 @@ impl Columns {
             && names.clone().any(|name| self.role(name) == Some(Role::Text) || is_text(name))
     }
 
+    /// The warning for a record with these names, if it lacks a column that the user named.
+    pub(super) fn unused<'a>(
+        &self,
+        names: impl Iterator<Item = &'a str> + Clone,
+    ) -> Option<String> {
+        let mut named = self.id.iter().chain(&self.text).chain(&self.title);
+        let absent = named.find(|column| !names.clone().any(|name| is_spelling(name, column)))?;
+        Some(format!("its first record has no column {absent:?}; check the spelling"))
+    }
+
     /// Whether the user expects records.
     pub(super) fn are_named(&self) -> bool {
         self.id.is_some() || !self.text.is_empty()

@@ -45,6 +45,13 @@ fn large_type_is_a_heading_that_reaches_over_pages() {
 }
 
 #[test]
+fn a_running_head_is_no_passage_of_its_own() {
+    let text = "Chapter 2\n\n## Care\n\nOil the chain.";
+    let page = Document { format: Format::Markdown, pages: vec![0], ..Document::new("a", text) };
+    assert_eq!(passages(&page, 480), [(1, "Care".to_owned(), text)]);
+}
+
+#[test]
 fn a_file_without_readable_text_says_why() {
     let whole = pdf(&[&text_page("Text")], "");
     let key = "0".repeat(64);

@@ -79,6 +79,8 @@ fn flags_name_the_columns() {
     let Document { id, text, title, metadata, .. } = record.unwrap().document;
     assert_eq!((&*id, &*text, &*title.unwrap()), ("x1", "Why?\n\nBecause.", "Why?"));
     assert_eq!(json!(metadata), json!({"id": "7"}));
+    let usual = open("id,text\n1,One").unwrap().next().unwrap().unwrap();
+    assert!(usual.warning.unwrap().contains("\"sku\""));
     assert_says(&open("code,body\n1,2").err().unwrap(), &["code, body", "--text-column"]);
 }
 
@@ -97,7 +99,8 @@ fn what_holds_no_records_is_one_document() {
     );
     for text in [
         r#"{"name": "app", "rules": {"allow": ["x"]}}"#,
-        "// Settings\n{\"strict\": true,}",
+        "// Settings\n{\"allowJs\": true,}",
+        r#"{"no-console": ["error", {"allow": ["warn"]}]}"#,
         "[1, 2]",
     ] {
         assert_eq!(document("package.json", text).unwrap().text, text);

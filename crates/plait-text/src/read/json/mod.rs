@@ -26,10 +26,13 @@ pub(super) fn lines(path: &Path, options: &ReadOptions) -> Result<Contents, Prob
     if Values::open(path, options)?.nth(SAMPLE).is_some() && !has_record(path, options)? {
         return Err(Problem::NoRecords(format!("the first {SAMPLE} values")));
     }
+    let mut is_first = true;
     Ok(Contents::Many(Box::new(Values::open(path, options)?.map(move |(line, text)| {
         let fields = text.and_then(|text| parse(&text)).map_err(ReadError::from);
+        let first = fields.as_ref().ok().filter(|_| std::mem::take(&mut is_first));
+        let warning = first.and_then(|fields| columns.unused(fields.names()));
         let document = fields.and_then(|fields| fields.into_document(&columns));
-        let record = document.map(|document| Record { document, line: Some(line), warning: None });
+        let record = document.map(|document| Record { document, line: Some(line), warning });
         record.map_err(|error| error.at_line(line))
     }))))
 }
@@ -70,9 +73,10 @@ fn has_record(path: &Path, options: &ReadOptions) -> Result<bool, Problem> {
 /// a list, or an object with an id or a text. Deep in a settings file, `allow` is just a word.
 fn refuse_access_fields(value: &Value, is_item: bool, columns: &Columns) -> Result<(), Problem> {
     match value {
-        Value::Array(items) => {
-            items.iter().try_for_each(|it| refuse_access_fields(it, true, columns))
-        }
+        Value::Array(items) => items.iter().try_for_each(|item| {
+            let has_content = item.as_object().is_some_and(|entries| entries.len() > 1);
+            refuse_access_fields(item, has_content, columns)
+        }),
         Value::Object(entries) => {
             let is_record = is_item || entries.keys().any(|key| columns.role(key).is_some());
             entries.iter().try_for_each(|(key, value)| {

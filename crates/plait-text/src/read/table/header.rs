@@ -28,10 +28,12 @@ enum Shape {
 pub(super) struct Header {
     fields: Vec<(String, Shape)>,
     columns: Columns,
+    /// Goes with the first record.
+    warning: Option<String>,
 }
 
 impl Header {
-    pub fn new<'a>(names: impl Iterator<Item = &'a str>, columns: &Columns) -> Self {
+    pub fn new<'a>(names: impl Iterator<Item = &'a str> + Clone, columns: &Columns) -> Self {
         let shape = |name: &str| {
             let is = |field: &str| is_spelling(name, field);
             match () {
@@ -43,12 +45,17 @@ impl Header {
                 () => Shape::Metadata,
             }
         };
+        let warning = columns.unused(names.clone());
         let fields = names.map(|name| (name.to_owned(), shape(name))).collect();
-        Self { fields, columns: columns.clone() }
+        Self { fields, columns: columns.clone(), warning }
     }
 
     /// `None` for a row that says nothing, such as one of units, or the header again.
-    pub fn record(&self, mut cells: Vec<String>, line: u64) -> Result<Option<Record>, ReadError> {
+    pub fn record(
+        &mut self,
+        mut cells: Vec<String>,
+        line: u64,
+    ) -> Result<Option<Record>, ReadError> {
         let expected = self.fields.len();
         let found = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
         cells.resize(expected, String::new());
@@ -68,7 +75,7 @@ impl Header {
             return Err(error.about(fields.identity(None, &self.columns)));
         }
         let document = fields.into_document(&self.columns)?;
-        Ok(Some(Record { document, line: Some(line), warning: None }))
+        Ok(Some(Record { document, line: Some(line), warning: self.warning.take() }))
     }
 }
 

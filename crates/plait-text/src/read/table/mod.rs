@@ -56,7 +56,7 @@ impl<R: Iterator<Item = Row> + Send + 'static> Table<R> {
 
     /// The records under the row `header`.
     fn records(self, header: usize, columns: &Columns) -> Stream {
-        let names = Header::new(self.head[header].names(), columns);
+        let mut names = Header::new(self.head[header].names(), columns);
         let rows = self.head.into_iter().skip(header + 1).chain(self.rest);
         Box::new(rows.filter_map(move |Row { line, cells }| {
             let record = cells.map_err(ReadError::from).and_then(|cells| names.record(cells, line));

@@ -8,7 +8,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 use super::{Row, Table};
 use crate::read::convert::{Block, MAX_FILE_BYTES, Package, Writer};
 use crate::read::error::Problem;
-use crate::read::{Contents, ReadOptions};
+use crate::read::{Contents, ReadOptions, Record};
 
 type Workbook = Xlsx<Cursor<Vec<u8>>>;
 
@@ -42,7 +42,9 @@ pub(in crate::read) fn workbook(path: &Path, options: &ReadOptions) -> Result<Co
         format!("sheets without an id and a text column are left out: {}", names.join(", "))
     });
     Ok(Contents::Many(Box::new(streams.into_iter().flatten().map(move |mut record| {
-        record.iter_mut().for_each(|record| record.warning = warning.take());
+        if let Ok(Record { warning: unset @ None, .. }) = &mut record {
+            *unset = warning.take();
+        }
         record
     }))))
 }
