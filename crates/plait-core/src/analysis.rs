@@ -75,6 +75,8 @@ pub struct AnalyzedQuery {
     pub identifiers: Vec<Identifier>,
     /// Whether the identifiers make up the whole query, with no word beside them.
     pub only_identifiers: bool,
+    /// Whether it has a word that is neither a stop word nor part of an identifier.
+    pub has_key_words: bool,
 }
 
 /// A stretch of a passage that may refer to something else in the index.

@@ -2,6 +2,7 @@
 //! always comes first.
 
 use super::branches::Branches;
+use crate::analysis::AnalyzedQuery;
 use crate::model::ModelProfile;
 
 const SIMILARITY_WEIGHT: f64 = 0.75;
@@ -17,6 +18,7 @@ const STEEPNESS: f64 = 8.0;
 
 /// From 0 to 1, given that some branch has a candidate.
 pub(super) fn confidence(
+    query: &AnalyzedQuery,
     branches: &Branches<'_>,
     model: Option<&ModelProfile>,
     best_logit: Option<f32>,
@@ -25,6 +27,14 @@ pub(super) fn confidence(
     let has_rare_code = branches.rare.iter().any(|(id, holders)| id.certain && !holders.is_empty());
     if coverage >= 1.0 || has_rare_code {
         return 1.0;
+    }
+    // Look-alikes resemble "what is AUTH-999" closely, and none of them answers it.
+    let missing = branches.missing_identifiers().len();
+    if missing > 0
+        && missing == query.identifiers.iter().filter(|id| id.certain).count()
+        && !query.has_key_words
+    {
+        return 0.0;
     }
     // A cosine means something only on its model's own scale. Without one, it casts no doubt.
     let similarity = model.zip(branches.dense().first()).and_then(|(model, best)| {

@@ -59,7 +59,9 @@ impl Search<'_> {
         response.confidence = match (is_possible, self.route) {
             (false, _) => 0.0,
             (true, Route::Lookup) => 1.0,
-            (true, _) => confidence(&branches, self.pipeline.models.profile(), best_logit),
+            (true, _) => {
+                confidence(self.analyzed, &branches, self.pipeline.models.profile(), best_logit)
+            }
         };
         let is_there = is_possible && response.confidence >= self.settings.min_confidence;
         response.outcome = if is_there { Outcome::Evidence } else { Outcome::NoEvidence };

@@ -274,3 +274,16 @@ fn k_documents_are_ranked_though_one_fills_the_depth() {
     let ranked = index.rank_documents(&query, &Caller::anonymous()).unwrap();
     assert_eq!(ranked.iter().map(|best| &best.item).collect::<Vec<_>>(), ["long", "short"]);
 }
+
+#[test]
+fn a_question_about_nothing_but_an_unknown_code_has_no_evidence() {
+    let index = Scratch::embedded_by(minilm())
+        .holding(documents([("clock", "AUTH-417 means that the device clock is wrong.")]));
+    let response = index.ask(&Query::new("what is AUTH-999"));
+    assert_eq!((response.outcome, response.near_misses.len()), (Outcome::NoEvidence, 1));
+    let response = index.ask(&Query::new("AUTH-999 says my device clock is wrong"));
+    assert_eq!(
+        (response.outcome, &*response.missing_identifiers[0]),
+        (Outcome::Evidence, "AUTH-999")
+    );
+}

@@ -62,7 +62,7 @@ pub(super) fn analyze(text: &str) -> AnalyzedQuery {
             spellings: FxHashSet::default(),
             query: AnalyzedQuery::default(),
         };
-        for token in kept {
+        for token in &kept {
             let token_text = &text[token.bytes.clone()];
             match token.kind {
                 Kind::Word => builder.plain_word(token_text),
@@ -70,14 +70,17 @@ pub(super) fn analyze(text: &str) -> AnalyzedQuery {
                 Kind::Ideographs | Kind::Unspaced => builder.run(token_text, token.kind),
             }
         }
-        let (identifiers, only_identifiers) = identifiers(text, &tokens);
+        let (identifiers, uncovered) = identifiers(text, &tokens);
+        let only_identifiers = uncovered.is_empty() && !identifiers.is_empty();
+        let is_uncovered = |token: &&Token| uncovered.binary_search(&token.bytes.start).is_ok();
+        let has_key_words = kept.iter().any(is_uncovered);
         identifiers.into_iter().for_each(|bytes| builder.identifier(&text[bytes]));
-        AnalyzedQuery { only_identifiers, ..builder.query }
+        AnalyzedQuery { only_identifiers, has_key_words, ..builder.query }
     })
 }
 
-/// Where the identifiers of a query lie, and whether they cover all its tokens.
-fn identifiers(text: &str, tokens: &[Token]) -> (Vec<Range<usize>>, bool) {
+/// Where the identifiers of a query lie, and where its other tokens start.
+fn identifiers(text: &str, tokens: &[Token]) -> (Vec<Range<usize>>, Vec<usize>) {
     let mut found = Vec::new();
     let mut uncovered: Vec<usize> = Vec::new();
     let mut spaced_codes = SpacedCodes::default();
@@ -99,8 +102,7 @@ fn identifiers(text: &str, tokens: &[Token]) -> (Vec<Range<usize>>, bool) {
         });
     }
     found.sort_by_key(|bytes| bytes.start);
-    let only_identifiers = uncovered.is_empty() && !found.is_empty();
-    (found, only_identifiers)
+    (found, uncovered)
 }
 
 struct Builder<'a> {
