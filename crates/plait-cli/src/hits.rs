@@ -67,7 +67,10 @@ fn print_hit(
 ) -> io::Result<()> {
     let place = hit.title.iter().map(String::as_str).chain(hit.heading.lines().next());
     let place = place.collect::<Vec<_>>().join(" > ");
-    let source = source(&hit.document, hit.lines);
+    let source = match hit.page {
+        Some(page) => format!("{}, page {page}", printable(&hit.document)),
+        None => source(&hit.document, hit.lines),
+    };
     writeln!(out, "{number}. {SOURCE}{source}{SOURCE:#}  {STRONG}{}{STRONG:#}", printable(&place))?;
 
     let text = printable(&hit.text);
