@@ -92,7 +92,7 @@ impl Lookup<'_> {
         let (folder, path, stamp) = Origin::columns(origin);
         Ok(self.one(
             "SELECT (folder, path, stamp) IS (?, ?, ?) FROM documents
-             WHERE tenant = ? AND id = ? AND digest = ? AND source_allow IS ? AND NOT closed",
+             WHERE tenant = ? || '' AND id = ? AND digest = ? AND source_allow IS ? AND NOT closed",
             (folder, path, stamp, tenant, id, digest, document.allow.as_ref().map(to_json)),
             first,
         )?)

@@ -43,6 +43,8 @@ impl<'a> DocumentKey<'a> {
         Self { tenant: document.tenant.as_deref(), id: &document.id }
     }
 
+    /// A hot query compares the tenant with `? || ''`. An empty string is bound as a dangling
+    /// pointer, on which glibc's `memcmp` is a hundred times slower than on a copy.
     pub(crate) fn columns(self) -> (&'a str, &'a str) {
         (self.tenant.unwrap_or_default(), self.id)
     }
@@ -143,7 +145,8 @@ macro_rules! select_documents {
 
 impl StoredDocument {
     pub(crate) fn find(connection: &Connection, key: DocumentKey<'_>) -> Result<Option<Self>> {
-        let mut select = connection.prepare_cached(select_documents!("tenant = ? AND id = ?"))?;
+        let mut select =
+            connection.prepare_cached(select_documents!("tenant = ? || '' AND id = ?"))?;
         select.query_row(key.columns(), |row| Ok(Self::from_row(row))).optional()?.transpose()
     }
 

@@ -252,7 +252,7 @@ impl Writer<'_> {
             .connection
             .prepare_cached(
                 "SELECT first_row, first_row + passages, allow, source_allow FROM documents
-                 WHERE tenant = ? AND id = ?",
+                 WHERE tenant = ? || '' AND id = ?",
             )?
             .query_row(key.columns(), |row| row.try_into())
             .optional()?;

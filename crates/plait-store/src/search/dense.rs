@@ -53,11 +53,8 @@ pub(super) fn search(
             probe.bounds(part.segment.sketches()?, slots, &mut bounds);
         }
         // The most promising passages set the score to beat...
-        let mut promising = Top::new(2 * wanted, f32::MIN);
-        reaching(&slots, &bounds, f32::MIN, |bound, spot| {
-            promising.offer(bound, spot);
-            promising.floor()
-        });
+        let mut promising = Top::new(2 * wanted, reached_by(2 * wanted, &bounds));
+        reaching(&slots, &bounds, promising.floor(), |bound, spot| promising.offer(bound, spot));
         promising.prune();
         let scored_from = promising.floor();
         score(parts, query, promising.finish().into_iter().map(|(_, spot)| spot), &mut best)?;
@@ -67,7 +64,6 @@ pub(super) fn search(
         let mut contenders = Vec::new();
         reaching(&slots, &bounds, to_beat, |bound, spot| {
             contenders.extend((bound < scored_from).then_some(spot));
-            to_beat
         });
         score(parts, query, contenders, &mut best)?;
     }
@@ -76,42 +72,55 @@ pub(super) fn search(
 }
 
 fn slots_with<'a>(label: u64, part: &'a Part<'_>) -> Result<Cow<'a, [u16]>> {
+    if part.count == 0 {
+        return Ok(Cow::default());
+    }
     let mut labelled = part.segment.labelled(&[label], (Unbounded, Unbounded))?;
     labelled.intersect(&part.visible);
-    Ok(if labelled == part.visible {
-        part.slots.as_slice().into()
-    } else {
-        labelled.slots().into()
-    })
+    Ok(if labelled == part.visible { part.slots().into() } else { labelled.slots().into() })
 }
 
-/// Visits each passage whose bound reaches a floor, which `visit` may raise as it goes.
+/// A value that at least `wanted` of the bounds reach, and as a rule not many more. It depends on
+/// their order, so it may save work but must decide nothing.
+fn reached_by(wanted: usize, bounds: &[f32]) -> f32 {
+    let mut maxima = vec![f32::MIN; 4 * wanted];
+    for row in bounds.chunks(maxima.len()) {
+        for (maximum, &bound) in maxima.iter_mut().zip(row) {
+            *maximum = if bound > *maximum { bound } else { *maximum };
+        }
+    }
+    *maxima.select_nth_unstable_by(wanted - 1, |a, b| b.total_cmp(a)).1
+}
+
+/// Visits each passage whose bound reaches `floor`.
 #[inline]
 fn reaching(
     slots: &[Cow<'_, [u16]>],
     mut bounds: &[f32],
-    mut floor: f32,
-    mut visit: impl FnMut(f32, Spot) -> f32,
+    floor: f32,
+    mut visit: impl FnMut(f32, Spot),
 ) {
     const GROUP: usize = 16;
     for (part, slots) in slots.iter().enumerate() {
         let own;
         (own, bounds) = bounds.split_at(slots.len());
         let (groups, rest) = own.as_chunks::<GROUP>();
-        let mut visit_group = |start: usize, group: &[f32], floor: &mut f32| {
-            for (&bound, &slot) in group.iter().zip(&slots[start..]) {
-                if bound >= *floor {
-                    *floor = visit(bound, Spot { part: part as u32, slot });
-                }
+        let mut visit_group = |start: usize, group: &[f32]| {
+            let flags = group.iter().rev().map(|&bound| u32::from(bound >= floor));
+            let mut reached = flags.fold(0, |mask, flag| mask << 1 | flag);
+            while reached != 0 {
+                let at = start + reached.trailing_zeros() as usize;
+                visit(own[at], Spot { part: part as u32, slot: slots[at] });
+                reached &= reached - 1;
             }
         };
         for (index, group) in groups.iter().enumerate() {
             // Few reach the floor, and this test of a whole group vectorises.
             if group.iter().fold(false, |any, &bound| any | (bound >= floor)) {
-                visit_group(index * GROUP, group, &mut floor);
+                visit_group(index * GROUP, group);
             }
         }
-        visit_group(groups.len() * GROUP, rest, &mut floor);
+        visit_group(groups.len() * GROUP, rest);
     }
 }
 

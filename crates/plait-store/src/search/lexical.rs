@@ -4,23 +4,18 @@
 //! That walk keeps the visible ones, and scoring then touches nothing else.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
 
+use plait_core::analysis::Term;
 use plait_core::bm25::Bm25;
 use plait_core::store::{Clause, LexicalMatches};
 
 use super::top::{Spot, Top, rank};
 use super::visible::Part;
 use crate::error::Result;
-use crate::segment::{MAX_SLOTS, Postings};
+use crate::segment::Postings;
 
-/// A passage's score so far, and the weight of the query's words that it holds.
-type Sums = [f32; 2];
-
-thread_local! {
-    /// All zeros between searches.
-    static SUMS: RefCell<Box<[Sums; MAX_SLOTS]>> = RefCell::new(bytemuck::zeroed_box());
-}
+/// How many slots are scored at a time. Their sums fit in the fastest cache.
+const WINDOW: usize = 4096;
 
 /// The visible postings of one form of one clause.
 struct List<'a> {
@@ -34,7 +29,10 @@ pub(super) fn search(
     clauses: &[Clause<'_>],
     depth: usize,
 ) -> Result<LexicalMatches> {
-    let lists = parts.iter().map(|part| visible_lists(part, clauses));
+    let forms =
+        clauses.iter().enumerate().flat_map(|(at, c)| c.forms.iter().map(move |&f| (at, f)));
+    let (owners, terms): (Vec<usize>, Vec<Term>) = forms.unzip();
+    let lists = parts.iter().map(|part| visible_lists(part, &terms, &owners));
     let lists = lists.collect::<Result<Vec<_>>>()?;
     let bm25 = statistics(parts)?;
     let mut holders = vec![0; clauses.len()];
@@ -44,29 +42,39 @@ pub(super) fn search(
     let word_weight = |clause: usize| if clauses[clause].is_word { weights[clause] } else { 0.0 };
 
     let mut top = Top::new(depth, f32::MIN_POSITIVE);
+    // Each passage's score, and the weight of the query's words that it holds.
+    let mut sums = [[0.0; 2]; WINDOW];
+    // For each list, its postings in the window.
+    let mut spans = Vec::new();
     for (index, (part, lists)) in parts.iter().zip(&lists).enumerate() {
         if lists.is_empty() {
             continue;
         }
-        let lengths = part.segment.lengths()?;
-        SUMS.with_borrow_mut(|sums| {
+        spans.clear();
+        spans.resize(lists.len(), 0..0);
+        for (window, lengths) in part.segment.lengths()?.chunks(WINDOW).enumerate() {
+            let is_inside = |slot: u16| usize::from(slot) / WINDOW == window;
             // Clause by clause, so that each passage's floats add up in one order.
-            for list in lists {
+            for (list, span) in lists.iter().zip(&mut spans) {
                 let (bonus, weight) = (clauses[list.clause].bonus, weights[list.clause]);
-                let held = word_weight(list.clause);
-                for (&slot, &strength) in list.slots.iter().zip(list.strengths.iter()) {
-                    let slot = usize::from(slot);
-                    sums[slot][0] += bonus + weight * bm25.saturation(strength, lengths[slot]);
-                    sums[slot][1] += held;
+                let (held, start) = (word_weight(list.clause), span.end);
+                let postings = list.slots[start..].iter().zip(&list.strengths[start..]);
+                let mut end = start;
+                for (&slot, &strength) in postings.take_while(|(slot, _)| is_inside(**slot)) {
+                    let at = usize::from(slot) % WINDOW;
+                    sums[at][0] += bonus + weight * bm25.saturation(strength, lengths[at]);
+                    sums[at][1] += held;
+                    end += 1;
                 }
+                *span = start..end;
             }
-            for list in lists {
-                for &slot in list.slots.iter() {
-                    let [score, held] = std::mem::take(&mut sums[usize::from(slot)]);
+            for (list, span) in lists.iter().zip(&spans) {
+                for &slot in &list.slots[span.clone()] {
+                    let [score, held] = std::mem::take(&mut sums[usize::from(slot) % WINDOW]);
                     top.offer(score, (Spot { part: index as u32, slot }, held));
                 }
             }
-        });
+        }
     }
 
     let all_words = (0..clauses.len()).map(word_weight).sum::<f32>().max(f32::MIN_POSITIVE);
@@ -77,51 +85,44 @@ pub(super) fn search(
 }
 
 fn statistics(parts: &[Part<'_>]) -> Result<Bm25> {
-    let (mut passages, mut words) = (0, 0);
-    for part in parts.iter().filter(|part| !part.slots.is_empty()) {
-        let lengths = part.segment.lengths()?;
-        passages += part.slots.len() as u64;
-        words += if part.slots.len() == lengths.len() {
-            lengths.iter().map(|&length| u64::from(length)).sum::<u64>()
-        } else {
-            part.slots.iter().map(|&slot| u64::from(lengths[usize::from(slot)])).sum()
-        };
-    }
-    Ok(Bm25::new(passages, words))
+    let passages = parts.iter().map(|part| part.count as u64).sum();
+    let words = parts.iter().filter(|part| part.count > 0).map(Part::words);
+    Ok(Bm25::new(passages, words.sum::<Result<_>>()?))
 }
 
-fn visible_lists<'a>(part: &Part<'a>, clauses: &[Clause<'_>]) -> Result<Vec<List<'a>>> {
-    let mut lists = Vec::new();
-    if part.slots.is_empty() {
-        return Ok(lists);
+/// `owners` has the clause of each term.
+fn visible_lists<'a>(part: &Part<'a>, terms: &[Term], owners: &[usize]) -> Result<Vec<List<'a>>> {
+    if part.count == 0 {
+        return Ok(Vec::new());
     }
-    for (clause, Clause { forms, .. }) in clauses.iter().enumerate() {
-        for &form in *forms {
-            let postings = part.segment.postings(form)?;
-            if !postings.slots.is_empty() {
-                let (slots, strengths) = keep_visible(part, postings);
-                lists.push(List { clause, slots, strengths });
-            }
-        }
-    }
-    Ok(lists)
+    let list = |(term, postings): (usize, Postings<'a>)| {
+        let (slots, strengths) = keep_visible(part, postings);
+        List { clause: owners[term], slots, strengths }
+    };
+    let lists = part.segment.postings(terms)?.into_iter().map(list);
+    Ok(lists.filter(|list| !list.slots.is_empty()).collect())
 }
 
 fn keep_visible<'a>(part: &Part<'_>, postings: Postings<'a>) -> (Cow<'a, [u16]>, Cow<'a, [u8]>) {
-    /// About how many postings can be tested in the time of one binary search.
-    const SEARCH_COST: usize = 32;
+    /// About how many postings can be tested in the time of one seek, or of one wrong guess at a
+    /// branch.
+    const JUMP_COST: usize = 16;
     let Postings { slots, strengths } = postings;
-    if part.slots.len() == part.segment.slots() {
+    if part.is_whole() {
         return (slots.into(), strengths.into());
     }
-    if part.slots.len() * SEARCH_COST < slots.len() {
-        let found = part.slots.iter().filter_map(|slot| slots.binary_search(slot).ok());
-        let (slots, strengths): (Vec<_>, Vec<_>) =
-            found.map(|at| (slots[at], strengths[at])).unzip();
+    if part.count * JUMP_COST < part.segment.slots() {
+        let posting = |at: usize| (slots[at], strengths[at]);
+        let (slots, strengths): (Vec<_>, Vec<_>) = if part.count * JUMP_COST < slots.len() {
+            seek(part.slots(), slots).map(posting).unzip()
+        } else {
+            let is_visible = |&at: &usize| part.visible.contains(slots[at].into());
+            (0..slots.len()).filter(is_visible).map(posting).unzip()
+        };
         return (slots.into(), strengths.into());
     }
     // Writing every posting and advancing only past visible ones leaves no branch to mispredict.
-    let room = slots.len().min(part.slots.len()) + 1;
+    let room = slots.len().min(part.count) + 1;
     let (mut kept_slots, mut kept_strengths, mut kept) = (vec![0; room], vec![0; room], 0);
     for (&slot, &strength) in slots.iter().zip(strengths) {
         (kept_slots[kept], kept_strengths[kept]) = (slot, strength);
@@ -130,4 +131,21 @@ fn keep_visible<'a>(part: &Part<'_>, postings: Postings<'a>) -> (Cow<'a, [u16]>,
     kept_slots.truncate(kept);
     kept_strengths.truncate(kept);
     (kept_slots.into(), kept_strengths.into())
+}
+
+/// The places in `many` of those of `few` that it holds. Both ascend. Unlike a binary search, this
+/// reads memory in order.
+fn seek<'a>(few: &'a [u16], many: &'a [u16]) -> impl Iterator<Item = usize> + 'a {
+    const BLOCK: usize = 32;
+    let mut start = 0;
+    few.iter().filter_map(move |&slot| {
+        while many.get(start + BLOCK).is_some_and(|&next| next <= slot) {
+            start += BLOCK;
+        }
+        let rank = |block: &[u16]| block.iter().map(|&other| u16::from(other < slot)).sum::<u16>();
+        let rest = &many[start..];
+        let rank = rest.first_chunk::<BLOCK>().map_or_else(|| rank(rest), |block| rank(block));
+        let at = start + usize::from(rank);
+        (many.get(at) == Some(&slot)).then_some(at)
+    })
 }

@@ -119,8 +119,9 @@ impl EmbeddedView<'_> {
 
     fn holders_of(&self, term: Term, limit: usize) -> Result<Option<Vec<PassageRef>>> {
         let mut holders = Vec::new();
-        for part in self.parts.iter().filter(|part| !part.slots.is_empty()) {
-            let slots = part.segment.postings(term)?.slots.iter();
+        for part in self.parts.iter().filter(|part| part.count > 0) {
+            let postings = part.segment.postings(&[term])?;
+            let slots = postings.iter().flat_map(|(_, postings)| postings.slots);
             let visible = slots.filter(|&&slot| part.visible.contains(slot.into()));
             holders.extend(visible.take(limit + 1).map(|&slot| (part.segment, slot)));
             if holders.len() > limit {

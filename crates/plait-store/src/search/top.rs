@@ -69,6 +69,10 @@ pub(super) fn rank<T>(
     scored: impl IntoIterator<Item = (f64, Spot, T)>,
     depth: usize,
 ) -> Result<(Vec<Candidate>, Vec<T>)> {
+    let scored: Vec<_> = scored.into_iter().collect();
+    for (_, spot, _) in &scored {
+        parts[spot.part as usize].segment.prefetch_passage(spot.slot)?;
+    }
     let name = |(score, spot, extra): (f64, Spot, T)| {
         Ok((Scored { item: parts[spot.part as usize].segment.passage(spot.slot)?, score }, extra))
     };

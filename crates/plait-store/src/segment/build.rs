@@ -53,7 +53,7 @@ impl Builder<'_> {
             versions: [LAYOUT_VERSION, analyzer.version()],
             stamp,
             generation: self.state.generation,
-            fields: 0,
+            words: columns.lengths.iter().map(|&length| u64::from(length)).sum(),
             dimension: columns.dimension as u64,
         };
         columns.finish(summary)
@@ -242,7 +242,7 @@ impl Columns {
         let (terms, (labels, runs, positions)) =
             rayon::join(|| self.inverter.finish(), || group_runs(self.runs));
         let file = SegmentFile::assemble(
-            Summary { fields: terms.fields, ..summary },
+            summary,
             &[
                 (Section::Places, cast_slice(&self.places)),
                 (Section::Ids, self.ids.as_bytes()),

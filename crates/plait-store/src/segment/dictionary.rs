@@ -1,13 +1,19 @@
 //! A table from hashed keys to ranges of another section, read in place.
+//!
+//! Each field of terms has buckets of its own. A query's words are looked up in every language, and
+//! the languages that a segment has little of then stay in the cache.
 
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
+use plait_core::analysis::Term;
 
 use super::file::{Section, SegmentFile};
 use crate::error::Result;
+use crate::vectors::prefetch;
 
-const KEYS_PER_BUCKET: usize = 4;
+const KEYS_PER_BUCKET: usize = 2;
+const FIELDS: usize = Term::FIELDS as usize;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -17,42 +23,81 @@ pub(super) struct Entry {
     pub end: u32,
 }
 
-/// The entries grouped by bucket, and where each bucket starts.
 pub(super) struct Dictionary {
+    /// Where in this array each field's buckets start, and then where each bucket's entries start.
     pub buckets: Vec<u32>,
+    /// Grouped by bucket.
     pub entries: Vec<Entry>,
 }
 
 impl Dictionary {
     pub fn new(mut entries: Vec<Entry>) -> Self {
-        let count = entries.len() / KEYS_PER_BUCKET + 1;
-        entries.sort_unstable_by_key(|entry| entry.key as u32);
-        let mut buckets = vec![0; count + 1];
-        for entry in &entries {
-            buckets[bucket(entry.key, count) + 1] += 1;
+        entries.sort_unstable_by_key(|entry| (field(entry.key) as u64) << 32 | hash(entry.key));
+        let mut fields = [FIELDS as u32 + 1; FIELDS + 1];
+        for index in 0..FIELDS {
+            let before = |field_index| entries.partition_point(|e| field(e.key) < field_index);
+            let keys = before(index + 1) - before(index);
+            fields[index + 1] = fields[index] + keys.div_ceil(KEYS_PER_BUCKET) as u32;
         }
-        for index in 0..count {
-            buckets[index + 1] += buckets[index];
+        let mut buckets = fields.to_vec();
+        for (position, entry) in entries.iter().enumerate() {
+            buckets.resize(bucket(&fields, entry.key) + 1, position as u32);
         }
+        buckets.resize(fields[FIELDS] as usize + 1, entries.len() as u32);
         Self { buckets, entries }
     }
 }
 
-/// The range stored for `key`, which is empty if there is none.
-#[inline]
-pub(super) fn find(
-    file: &SegmentFile,
-    [buckets, entries]: [Section; 2],
-    key: u64,
-) -> Result<Range<usize>> {
-    let index = bucket(key, file.len::<u32>(buckets).saturating_sub(1));
-    let bounds: &[u32] = file.slice(buckets, index..index + 2)?;
-    let entries: &[Entry] = file.slice(entries, bounds[0] as usize..bounds[1] as usize)?;
-    let entry = entries.iter().find(|entry| entry.key == key);
-    Ok(entry.map_or(0..0, |entry| entry.start as usize..entry.end as usize))
+/// A dictionary in a file.
+pub(super) struct Table<'a> {
+    file: &'a SegmentFile,
+    sections: [Section; 2],
+    fields: &'a [u32],
 }
 
-/// Uses the low half of the key, since a term's high bits are its field.
-fn bucket(key: u64, count: usize) -> usize {
-    ((u64::from(key as u32) * count as u64) >> 32) as usize
+impl<'a> Table<'a> {
+    /// `sections` hold the buckets and the entries.
+    pub fn new(file: &'a SegmentFile, sections: [Section; 2]) -> Result<Self> {
+        Ok(Self { file, sections, fields: file.slice(sections[0], 0..FIELDS + 1)? })
+    }
+
+    /// The ranges of those of `keys` that it holds, each with the key's place among them. Every
+    /// step is taken for all keys before the next, so that they wait for memory together.
+    pub fn find(&self, keys: impl Iterator<Item = u64>) -> Result<Vec<(usize, Range<usize>)>> {
+        let [buckets, entries] = self.sections;
+        let mut bounds = Vec::with_capacity(keys.size_hint().0);
+        for (place, key) in keys.enumerate() {
+            if self.fields[field(key)] < self.fields[field(key) + 1] {
+                let index = bucket(self.fields, key);
+                let own: &[u32] = self.file.slice(buckets, index..index + 2)?;
+                prefetch(own);
+                bounds.push((place, key, own));
+            }
+        }
+        let mut candidates = Vec::with_capacity(bounds.len());
+        for (place, key, own) in bounds {
+            let own: &[Entry] = self.file.slice(entries, own[0] as usize..own[1] as usize)?;
+            prefetch(own);
+            candidates.push((place, key, own));
+        }
+        let found = candidates.into_iter().filter_map(|(place, key, own)| {
+            let entry = own.iter().find(|entry| entry.key == key)?;
+            Some((place, entry.start as usize..entry.end as usize))
+        });
+        Ok(found.collect())
+    }
+}
+
+/// A label's key has no field, so this just spreads labels over all of them.
+fn field(key: u64) -> usize {
+    Term(key).field().into()
+}
+
+fn hash(key: u64) -> u64 {
+    u64::from(key as u32)
+}
+
+fn bucket(fields: &[u32], key: u64) -> usize {
+    let (start, end) = (fields[field(key)], fields[field(key) + 1]);
+    start as usize + ((hash(key) * u64::from(end - start)) >> 32) as usize
 }

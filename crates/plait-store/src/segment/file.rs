@@ -58,8 +58,8 @@ pub(crate) struct Summary {
     pub stamp: u64,
     /// The state it was built from. Rows deleted before that are holes.
     pub generation: u64,
-    /// A bit for each term field in use.
-    pub fields: u64,
+    /// The sum of the passages' lengths.
+    pub words: u64,
     /// 0 without vectors.
     pub dimension: u64,
 }
@@ -94,6 +94,9 @@ impl SegmentFile {
         header.body_length = body_length as u64;
 
         let mut map = MmapMut::map_anon(body_length + body_length / BLOCK * size_of::<u32>())?;
+        // Only a hint, which spares most of the page faults.
+        #[cfg(target_os = "linux")]
+        map.advise(memmap2::Advice::HugePage).ok();
         let (body, checksums) = map.split_at_mut(body_length);
         body[..size_of::<Header>()].copy_from_slice(bytemuck::bytes_of(&header));
         for &(section, bytes) in sections {

@@ -14,15 +14,20 @@ use plait_core::analysis::{Analyzer, Term};
 use plait_core::passage::{Address, PassageRef, Tag};
 
 pub(crate) use self::build::Builder;
+use self::dictionary::Table;
 use self::file::{Section, SegmentFile};
 use crate::bits::Bits;
 use crate::error::{Result, StoreError};
 use crate::layout::Span;
+use crate::vectors::prefetch;
 
 pub(crate) const MAX_SLOTS: usize = 1 << 16;
 
 /// Raise this when the sections or their contents change: older files are then rebuilt.
-const LAYOUT_VERSION: u32 = 1;
+const LAYOUT_VERSION: u32 = 2;
+
+/// Past the start of a list, the processor reads ahead by itself.
+const PREFETCHED_POSTINGS: usize = 256;
 
 /// What names and orders a passage.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -120,11 +125,23 @@ impl Segment {
         (self.rows.end - self.rows.start) as usize
     }
 
-    pub fn passage(&self, slot: u16) -> Result<PassageRef> {
+    /// Starts loading what [`passage`](Self::passage) reads.
+    #[inline]
+    pub fn prefetch_passage(&self, slot: u16) -> Result<()> {
+        self.place(slot).map(|(_, id)| prefetch(id))
+    }
+
+    #[inline]
+    fn place(&self, slot: u16) -> Result<(&Place, &[u8])> {
         let index = usize::from(slot);
-        let place: Place = self.file.slice(Section::Places, index..index + 1)?[0];
+        let place: &Place = &self.file.slice(Section::Places, index..index + 1)?[0];
         let [from, to] = place.id_bytes.map(|at| at as usize);
-        let id = str::from_utf8(self.file.slice(Section::Ids, from..to)?);
+        Ok((place, self.file.slice(Section::Ids, from..to)?))
+    }
+
+    pub fn passage(&self, slot: u16) -> Result<PassageRef> {
+        let (place, id) = self.place(slot)?;
+        let id = str::from_utf8(id);
         Ok(PassageRef {
             document: id.map_err(|_| self.damage())?.into(),
             start: place.start,
@@ -139,26 +156,29 @@ impl Segment {
         self.file.all(Section::Lengths)
     }
 
-    #[inline]
-    pub fn postings(&self, term: Term) -> Result<Postings<'_>> {
-        // A word has a stem in each language, and most segments hold only one language.
-        if self.file.summary().fields >> term.field() & 1 == 0 {
-            return Ok(Postings::default());
-        }
-        let sections = [Section::TermBuckets, Section::TermEntries];
-        let range = dictionary::find(&self.file, sections, term.0)?;
-        Ok(Postings {
-            slots: self.file.slice(Section::PostingSlots, range.clone())?,
-            strengths: self.file.slice(Section::PostingStrengths, range)?,
-        })
+    /// The sum of all lengths.
+    pub fn words(&self) -> u64 {
+        self.file.summary().words
+    }
+
+    /// The postings of those of `terms` that occur, each with its place among them.
+    pub fn postings(&self, terms: &[Term]) -> Result<Vec<(usize, Postings<'_>)>> {
+        let table = Table::new(&self.file, [Section::TermBuckets, Section::TermEntries])?;
+        let postings = |(place, range): (usize, Range<usize>)| {
+            let slots = self.file.slice(Section::PostingSlots, range.clone())?;
+            let strengths = self.file.slice(Section::PostingStrengths, range)?;
+            prefetch(&slots[..slots.len().min(PREFETCHED_POSTINGS)]);
+            prefetch(&strengths[..1]);
+            Ok((place, Postings { slots, strengths }))
+        };
+        table.find(terms.iter().map(|term| term.0))?.into_iter().map(postings).collect()
     }
 
     /// The slots that have any of `labels`, at a position within `bounds`.
     pub fn labelled(&self, labels: &[u64], bounds: (Bound<f64>, Bound<f64>)) -> Result<Bits> {
         let mut bits = Bits::empty(self.slots());
-        for &label in labels {
-            let sections = [Section::LabelBuckets, Section::LabelEntries];
-            let range = dictionary::find(&self.file, sections, label)?;
+        let table = Table::new(&self.file, [Section::LabelBuckets, Section::LabelEntries])?;
+        for (_, range) in table.find(labels.iter().copied())? {
             let positions = || self.file.slice::<f64>(Section::RunPositions, range.clone());
             let from = match bounds.0 {
                 Bound::Included(low) => positions()?.partition_point(|&at| at < low),

@@ -10,7 +10,6 @@ use super::dictionary::{Dictionary, Entry};
 pub(super) struct Inverter {
     tallies: FxHashMap<u64, Tally>,
     postings: Vec<Posting>,
-    fields: u64,
 }
 
 struct Tally {
@@ -31,13 +30,11 @@ pub(super) struct Inverted {
     pub dictionary: Dictionary,
     pub slots: Vec<u16>,
     pub strengths: Vec<u8>,
-    pub fields: u64,
 }
 
 impl Inverter {
     pub fn add(&mut self, slot: u16, occurrences: &[(Term, u8)]) {
         for &(term, strength) in occurrences {
-            self.fields |= 1 << term.field();
             let number = self.tallies.len() as u32;
             let fresh = Tally { number, passages: 0, newest_posting: 0, newest_slot: 0 };
             let tally = self.tallies.entry(term.0).or_insert(fresh);
@@ -72,6 +69,6 @@ impl Inverter {
             strengths[*cursor as usize] = posting.strength;
             *cursor += 1;
         }
-        Inverted { dictionary, slots, strengths, fields: self.fields }
+        Inverted { dictionary, slots, strengths }
     }
 }

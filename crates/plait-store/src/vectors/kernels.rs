@@ -68,7 +68,7 @@ mod x86 {
     use super::{Probe, portable_dot, portable_scan, prefetch};
 
     /// How many slots ahead of the scan their sketches are asked for.
-    const LOOKAHEAD: usize = 32;
+    const LOOKAHEAD: usize = 64;
 
     #[target_feature(enable = "avx2")]
     pub fn dot(a: &[i16], b: &[i16]) -> i32 {
@@ -80,25 +80,48 @@ mod x86 {
         portable_scan(probe, sketches, slots, bounds);
     }
 
-    /// Takes eight sketches at a time, so that their lanes are summed together.
     #[target_feature(enable = "avx512f,avx512dq,avx512vpopcntdq,popcnt")]
     pub fn scan_avx512(probe: &Probe, sketches: &[u64], slots: &[u16], bounds: &mut [f32]) {
-        let words = probe.planes[0].len();
+        // The loops unroll for 384 dimensions, which the usual models have.
+        match probe.planes[0].len() {
+            6 => scan_by_eight::<6>(probe, sketches, slots, bounds),
+            _ => scan_by_eight::<0>(probe, sketches, slots, bounds),
+        }
+    }
+
+    /// Takes eight sketches at a time, so that their lanes are summed together. `WORDS` is the
+    /// number of words of signs, or 0 for any.
+    #[target_feature(enable = "avx512f,avx512dq,avx512vpopcntdq,popcnt")]
+    fn scan_by_eight<const WORDS: usize>(
+        probe: &Probe,
+        sketches: &[u64],
+        slots: &[u16],
+        bounds: &mut [f32],
+    ) {
+        let words = if WORDS == 0 { probe.planes[0].len() } else { WORDS };
+        let planes = probe.planes.each_ref().map(|plane| &plane[..words]);
+        let is_dense = slots.len() * (words + 1) * 2 > sketches.len();
         let sketch = |slot: u16| &sketches[usize::from(slot) * (words + 1)..][..words + 1];
         let (groups, other_slots) = slots.as_chunks::<8>();
         let (outputs, other_bounds) = bounds.as_chunks_mut::<8>();
         for (index, (group, output)) in groups.iter().zip(outputs).enumerate() {
             if let Some(ahead) = groups.get(index + LOOKAHEAD / 8) {
-                ahead.iter().for_each(|&slot| prefetch(&sketch(slot)[words..]));
+                for sketch in ahead.iter().map(|&slot| sketch(slot)) {
+                    prefetch(&sketch[words..]);
+                    if !is_dense {
+                        prefetch(sketch);
+                    }
+                }
             }
+            let group: [&[u64]; 8] = std::array::from_fn(|lane| sketch(group[lane]));
             let mut sums = [_mm512_setzero_si512(); 8];
             for start in (0..words).step_by(8) {
                 let part = start..words.min(start + 8);
-                let low = load(&probe.planes[0][part.clone()]);
-                let middle = load(&probe.planes[1][part.clone()]);
-                let high = load(&probe.planes[2][part.clone()]);
-                for (sum, &slot) in sums.iter_mut().zip(group) {
-                    let signs = load(&sketch(slot)[part.clone()]);
+                let low = load(&planes[0][part.clone()]);
+                let middle = load(&planes[1][part.clone()]);
+                let high = load(&planes[2][part.clone()]);
+                for (sum, sketch) in sums.iter_mut().zip(group) {
+                    let signs = load(&sketch[part.clone()]);
                     let differing = |plane| _mm512_popcnt_epi64(_mm512_xor_si512(signs, plane));
                     let twice_plus = |a, b| _mm512_add_epi64(_mm512_add_epi64(a, a), b);
                     let upper = twice_plus(differing(high), differing(middle));
@@ -106,10 +129,9 @@ mod x86 {
                 }
             }
             let distances: [f32; 8] = bytemuck::cast(_mm512_cvtepi64_ps(lane_totals(sums)));
-            for lane in 0..8 {
-                let numbers = bytemuck::cast(sketch(group[lane])[words]);
-                output[lane] = probe.bound(distances[lane], numbers);
-            }
+            let numbers: [u64; 8] = std::array::from_fn(|lane| group[lane][words]);
+            let numbers: [[f32; 2]; 8] = bytemuck::cast(numbers);
+            *output = std::array::from_fn(|lane| probe.bound(distances[lane], numbers[lane]));
         }
         portable_scan(probe, sketches, other_slots, other_bounds);
     }
