@@ -4,6 +4,7 @@
 //! That walk keeps the visible ones, and scoring then touches nothing else.
 
 use std::borrow::Cow;
+use std::slice;
 
 use plait_core::analysis::Term;
 use plait_core::bm25::Bm25;
@@ -13,9 +14,12 @@ use super::top::{Spot, Top, rank};
 use super::visible::Part;
 use crate::error::Result;
 use crate::segment::Postings;
+use crate::vectors::prefetch;
 
 /// How many slots are scored at a time. Their sums fit in the fastest cache.
 const WINDOW: usize = 4096;
+/// How many postings ahead their passages' lengths are asked for.
+const LOOKAHEAD: usize = 32;
 
 /// The visible postings of one form of one clause.
 struct List<'a> {
@@ -52,21 +56,24 @@ pub(super) fn search(
         }
         spans.clear();
         spans.resize(lists.len(), 0..0);
-        for (window, lengths) in part.segment.lengths()?.chunks(WINDOW).enumerate() {
-            let is_inside = |slot: u16| usize::from(slot) / WINDOW == window;
+        let lengths = part.segment.lengths()?;
+        for window in 0..lengths.len().div_ceil(WINDOW) {
             // Clause by clause, so that each passage's floats add up in one order.
             for (list, span) in lists.iter().zip(&mut spans) {
                 let (bonus, weight) = (clauses[list.clause].bonus, weights[list.clause]);
-                let (held, start) = (word_weight(list.clause), span.end);
-                let postings = list.slots[start..].iter().zip(&list.strengths[start..]);
-                let mut end = start;
-                for (&slot, &strength) in postings.take_while(|(slot, _)| is_inside(**slot)) {
-                    let at = usize::from(slot) % WINDOW;
-                    sums[at][0] += bonus + weight * bm25.saturation(strength, lengths[at]);
-                    sums[at][1] += held;
-                    end += 1;
+                let (held, slots) = (word_weight(list.clause), &*list.slots);
+                let (strengths, mut next) = (&list.strengths[..slots.len()], span.end);
+                while next < slots.len() && usize::from(slots[next]) < (window + 1) * WINDOW {
+                    if let Some(&ahead) = slots.get(next + LOOKAHEAD) {
+                        prefetch(slice::from_ref(&lengths[usize::from(ahead)]));
+                    }
+                    let slot = usize::from(slots[next]);
+                    let saturation = bm25.saturation(strengths[next], lengths[slot]);
+                    sums[slot % WINDOW][0] += bonus + weight * saturation;
+                    sums[slot % WINDOW][1] += held;
+                    next += 1;
                 }
-                *span = start..end;
+                *span = span.end..next;
             }
             for (list, span) in lists.iter().zip(&spans) {
                 for &slot in &list.slots[span.clone()] {

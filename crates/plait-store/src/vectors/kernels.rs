@@ -46,11 +46,17 @@ fn portable_dot(a: &[i16], b: &[i16]) -> i32 {
 }
 
 #[inline(always)]
+fn sketch(sketches: &[u64], words: usize, slot: u16) -> &[u64] {
+    let start = usize::from(slot) * (words + 1);
+    &sketches[start..start + words + 1]
+}
+
+#[inline(always)]
 fn portable_scan(probe: &Probe, sketches: &[u64], slots: &[u16], bounds: &mut [f32]) {
     let [low, middle, high] = &probe.planes;
     let words = low.len();
     for (&slot, bound) in slots.iter().zip(bounds) {
-        let sketch = &sketches[usize::from(slot) * (words + 1)..][..words + 1];
+        let sketch = sketch(sketches, words, slot);
         let mut distance = 0;
         for (((signs, low), middle), high) in sketch.iter().zip(low).zip(middle).zip(high) {
             distance += (signs ^ low).count_ones()
@@ -65,7 +71,7 @@ fn portable_scan(probe: &Probe, sketches: &[u64], slots: &[u16], bounds: &mut [f
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::{Probe, portable_dot, portable_scan, prefetch};
+    use super::{Probe, portable_dot, portable_scan, prefetch, sketch};
 
     /// How many slots ahead of the scan their sketches are asked for.
     const LOOKAHEAD: usize = 64;
@@ -99,39 +105,41 @@ mod x86 {
         bounds: &mut [f32],
     ) {
         let words = if WORDS == 0 { probe.planes[0].len() } else { WORDS };
-        let planes = probe.planes.each_ref().map(|plane| &plane[..words]);
-        let is_dense = slots.len() * (words + 1) * 2 > sketches.len();
-        let sketch = |slot: u16| &sketches[usize::from(slot) * (words + 1)..][..words + 1];
+        let [low, middle, high] = &probe.planes;
+        let (low, middle, high) = (&low[..words], &middle[..words], &high[..words]);
+        let is_sparse = 2 * slots.len() * (words + 1) < sketches.len();
         let (groups, other_slots) = slots.as_chunks::<8>();
         let (outputs, other_bounds) = bounds.as_chunks_mut::<8>();
+        // These are plain loops because a closure that is passed on would not be inlined.
         for (index, (group, output)) in groups.iter().zip(outputs).enumerate() {
-            if let Some(ahead) = groups.get(index + LOOKAHEAD / 8) {
-                for sketch in ahead.iter().map(|&slot| sketch(slot)) {
-                    prefetch(&sketch[words..]);
-                    if !is_dense {
-                        prefetch(sketch);
-                    }
+            for &slot in groups.get(index + LOOKAHEAD / 8).unwrap_or(group) {
+                let ahead = sketch(sketches, words, slot);
+                prefetch(&ahead[words..]);
+                if is_sparse {
+                    prefetch(ahead);
                 }
             }
-            let group: [&[u64]; 8] = std::array::from_fn(|lane| sketch(group[lane]));
-            let mut sums = [_mm512_setzero_si512(); 8];
-            for start in (0..words).step_by(8) {
-                let part = start..words.min(start + 8);
-                let low = load(&planes[0][part.clone()]);
-                let middle = load(&planes[1][part.clone()]);
-                let high = load(&planes[2][part.clone()]);
-                for (sum, sketch) in sums.iter_mut().zip(group) {
+            let (mut sums, mut numbers) = ([_mm512_setzero_si512(); 8], [0; 8]);
+            for lane in 0..8 {
+                let sketch = sketch(sketches, words, group[lane]);
+                numbers[lane] = sketch[words];
+                for chunk in 0..words.div_ceil(8) {
+                    let part = 8 * chunk..words.min(8 * chunk + 8);
                     let signs = load(&sketch[part.clone()]);
-                    let differing = |plane| _mm512_popcnt_epi64(_mm512_xor_si512(signs, plane));
-                    let twice_plus = |a, b| _mm512_add_epi64(_mm512_add_epi64(a, a), b);
-                    let upper = twice_plus(differing(high), differing(middle));
-                    *sum = _mm512_add_epi64(*sum, twice_plus(upper, differing(low)));
+                    let mut distance = _mm512_setzero_si512();
+                    for plane in [high, middle, low] {
+                        let differing = _mm512_xor_si512(signs, load(&plane[part.clone()]));
+                        let twice = _mm512_add_epi64(distance, distance);
+                        distance = _mm512_add_epi64(twice, _mm512_popcnt_epi64(differing));
+                    }
+                    sums[lane] = _mm512_add_epi64(sums[lane], distance);
                 }
             }
             let distances: [f32; 8] = bytemuck::cast(_mm512_cvtepi64_ps(lane_totals(sums)));
-            let numbers: [u64; 8] = std::array::from_fn(|lane| group[lane][words]);
             let numbers: [[f32; 2]; 8] = bytemuck::cast(numbers);
-            *output = std::array::from_fn(|lane| probe.bound(distances[lane], numbers[lane]));
+            for lane in 0..8 {
+                output[lane] = probe.bound(distances[lane], numbers[lane]);
+            }
         }
         portable_scan(probe, sketches, other_slots, other_bounds);
     }
