@@ -10,7 +10,6 @@ The first run builds plait and embeds the passages. They are kept under target/.
 
 import argparse
 import json
-import subprocess
 from collections import defaultdict
 from contextlib import ExitStack
 from typing import Any
@@ -24,7 +23,6 @@ from .engines import (
     IN_MEMORY,
     MODULES,
     PLAIT,
-    ROOT,
     STACK,
     Engine,
     build_plait,
@@ -97,12 +95,7 @@ def main() -> None:
     parser.add_argument("--keep", nargs="+", choices=names, default=[], help="do not build again")
     options = parser.parse_args()
 
-    prepare(DATA, build_plait)
-    subprocess.run(
-        ["cargo", "build", "--release", "-p", "plait-search", "--example", "timed"],
-        cwd=ROOT,
-        check=True,
-    )
+    prepare(DATA, build_plait())
     corpus = assemble(DATA, options.passages)
     races = Races(DATA, corpus)
     chosen = [names[key] for key in (PLAIT, *options.peers)]

@@ -5,7 +5,7 @@ import json
 import random
 import re
 import subprocess
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -132,7 +132,7 @@ def embed(plait: Path, texts: list[str], target: Path) -> None:
     draft.rename(target)
 
 
-def prepare(data: Path, plait: Callable[[], Path]) -> None:
+def prepare(data: Path, plait: Path) -> None:
     """Writes the real passages and the queries into `data`, with their vectors, once."""
     if (data / "passages.f32").exists():
         return
@@ -144,7 +144,7 @@ def prepare(data: Path, plait: Callable[[], Path]) -> None:
     write_lines(data / "identifiers.txt", draw.sample(identifiers, 2_000))
     for name, texts in {"queries": queries, "passages": passages}.items():
         write_lines(data / f"{name}.txt", texts)
-        embed(plait(), texts, data / f"{name}.f32")
+        embed(plait, texts, data / f"{name}.f32")
 
 
 def assemble(data: Path, size: int) -> Corpus:

@@ -1,5 +1,6 @@
 """The engines as processes, so that each has its own memory and threads."""
 
+import functools
 import json
 import os
 import re
@@ -23,8 +24,11 @@ IN_MEMORY = "the same, texts in memory"
 HYBRID_PEERS = [QDRANT, LANCE, STACK]
 
 
+@functools.cache
 def build_plait() -> Path:
-    subprocess.run(["cargo", "build", "--release", "-p", "plait-cli"], cwd=ROOT, check=True)
+    """Builds the example `timed` and the command, and gives the command."""
+    targets = ["-p", "plait-cli", "-p", "plait-search", "--bin", "plait", "--example", "timed"]
+    subprocess.run(["cargo", "build", "--release", *targets], cwd=ROOT, check=True)
     return TARGET / "release/plait"
 
 
