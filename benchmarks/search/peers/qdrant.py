@@ -73,7 +73,7 @@ class Engine:
         if text:
             words = q.Query.Nearest(self.bm25.embed_query(text), using="words")
             branches.append(q.Prefetch(DEPTH, words, filter=readable))
-        fused = q.Fusion.Rrf(RRF_CONSTANT)
+        fused: Any = q.Fusion.Rrf(RRF_CONSTANT)
         request = q.QueryRequest(k, query=fused, prefetches=branches, with_payload=True)
         points: list[Any] = self.shard.query(request)
         return [(point.id, point.payload["text"]) for point in points]

@@ -108,7 +108,8 @@ class Engine:
             index, rows = self.own_index(principal, setting["own"])
             found = index.search(vector[None], DEPTH)[1][0]
             return list(rows[found[found >= 0]].tolist())
-        kind = faiss.SearchParametersHNSW if "efSearch" in setting else faiss.SearchParametersIVF
+        is_graph = "efSearch" in setting
+        kind: Any = faiss.SearchParametersHNSW if is_graph else faiss.SearchParametersIVF
         params = kind(**setting, sel=self.selector(principal) if principal else None)
         found = self.vectors.search(vector[None], DEPTH, params=params)[1][0]
         return list(found[found >= 0].tolist())
@@ -120,4 +121,5 @@ class Engine:
     def build_selector(self, principal: str) -> Any:
         readable = np.zeros(self.corpus.size, dtype=bool)
         readable[self.corpus.visible(principal)] = True
-        return faiss.IDSelectorBitmap(np.packbits(readable, bitorder="little"))
+        selector: Any = faiss.IDSelectorBitmap
+        return selector(np.packbits(readable, bitorder="little"))

@@ -111,41 +111,28 @@ fn visible_lists<'a>(part: &Part<'a>, terms: &[Term], owners: &[usize]) -> Resul
 }
 
 fn keep_visible<'a>(part: &Part<'_>, postings: Postings<'a>) -> (Cow<'a, [u16]>, Cow<'a, [u8]>) {
-    /// About how many postings can be tested in the time of one seek, or of one wrong guess at a
-    /// branch.
-    const JUMP_COST: usize = 16;
+    /// About how many postings can be tested in the time of one seek.
+    const SEEK_COST: usize = 16;
     let Postings { slots, strengths } = postings;
     if part.is_whole() {
         return (slots.into(), strengths.into());
     }
-    if part.count * JUMP_COST < part.segment.slots() {
-        let posting = |at: usize| (slots[at], strengths[at]);
-        let (slots, strengths): (Vec<_>, Vec<_>) = if part.count * JUMP_COST < slots.len() {
-            seek(part.slots(), slots).map(posting).unzip()
-        } else {
-            let is_visible = |&at: &usize| part.visible.contains(slots[at].into());
-            (0..slots.len()).filter(is_visible).map(posting).unzip()
-        };
-        return (slots.into(), strengths.into());
-    }
-    // Writing every posting and advancing only past visible ones leaves no branch to mispredict.
-    let room = slots.len().min(part.count) + 1;
-    let (mut kept_slots, mut kept_strengths, mut kept) = (vec![0; room], vec![0; room], 0);
-    for (&slot, &strength) in slots.iter().zip(strengths) {
-        (kept_slots[kept], kept_strengths[kept]) = (slot, strength);
-        kept += usize::from(part.visible.contains(slot.into()));
-    }
-    kept_slots.truncate(kept);
-    kept_strengths.truncate(kept);
-    (kept_slots.into(), kept_strengths.into())
+    let mut places = if part.count * SEEK_COST < slots.len() {
+        seek(part.slots(), slots)
+    } else {
+        part.visible.places_among(slots)
+    };
+    let strengths: Vec<u8> = places.iter().map(|&at| strengths[usize::from(at)]).collect();
+    places.iter_mut().for_each(|at| *at = slots[usize::from(*at)]);
+    (places.into(), strengths.into())
 }
 
 /// The places in `many` of those of `few` that it holds. Both ascend. Unlike a binary search, this
 /// reads memory in order.
-fn seek<'a>(few: &'a [u16], many: &'a [u16]) -> impl Iterator<Item = usize> + 'a {
+fn seek(few: &[u16], many: &[u16]) -> Vec<u16> {
     const BLOCK: usize = 32;
     let mut start = 0;
-    few.iter().filter_map(move |&slot| {
+    let place = |&slot: &u16| {
         while many.get(start + BLOCK).is_some_and(|&next| next <= slot) {
             start += BLOCK;
         }
@@ -153,6 +140,7 @@ fn seek<'a>(few: &'a [u16], many: &'a [u16]) -> impl Iterator<Item = usize> + 'a
         let rest = &many[start..];
         let rank = rest.first_chunk::<BLOCK>().map_or_else(|| rank(rest), |block| rank(block));
         let at = start + usize::from(rank);
-        (many.get(at) == Some(&slot)).then_some(at)
-    })
+        (many.get(at) == Some(&slot)).then_some(at as u16)
+    };
+    few.iter().filter_map(place).collect()
 }
