@@ -12,6 +12,10 @@ use serde::{Deserialize, Serialize};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+// As in the `plait` command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
 const DIMENSION: usize = 384;
 const DEPTH: usize = 100;
