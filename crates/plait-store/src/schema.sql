@@ -32,6 +32,7 @@ CREATE TABLE documents (
 ) STRICT;
 
 CREATE INDEX documents_by_folder ON documents (folder) WHERE folder IS NOT NULL;
+CREATE INDEX documents_with_set_readers ON documents (digest) WHERE allow != source_allow;
 
 CREATE TABLE passages (
     row        INTEGER PRIMARY KEY,

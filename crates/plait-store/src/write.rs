@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use plait_core::Error;
 use plait_core::access::{Access, EVERYONE, check_readers, check_tenant};
-use rusqlite::{OptionalExtension, params};
+use rusqlite::{OptionalExtension, Row, params};
 
 use crate::EmbeddedStore;
 use crate::database::{Lease, State, first};
@@ -79,6 +79,7 @@ impl Writer<'_> {
         }
         let source_allow = new.document.allow.as_ref().map(to_json);
         let existed = previous.is_some();
+        let previous = if existed { previous } else { self.readers_before_rename(new)? };
         // What `set_readers` set holds until the source itself names other readers.
         let readers = previous.filter(|previous| previous.source_allow == source_allow);
         let readers = readers.unwrap_or_else(|| Readers {
@@ -183,6 +184,19 @@ impl Writer<'_> {
 
     fn execute(&self, sql: &str, parameters: impl rusqlite::Params) -> Result<usize> {
         Ok(self.connection.prepare_cached(sql)?.execute(parameters)?)
+    }
+
+    /// The readers that were set by hand on the same content in the same folder. Without them,
+    /// renaming a file would undo a revocation.
+    fn readers_before_rename(&self, new: &NewDocument) -> Result<Option<Readers>> {
+        let (Some(origin), Some(_)) = (&new.origin, &new.document.allow) else { return Ok(None) };
+        let mut select = self.connection.prepare_cached(
+            "SELECT allow, source_allow FROM documents INDEXED BY documents_with_set_readers
+             WHERE digest = ? AND allow != source_allow AND folder = ? AND tenant = ? ORDER BY id",
+        )?;
+        let key = (new.digest, origin.folder.0, DocumentKey::of(&new.document).columns().0);
+        let readers = |row: &Row<'_>| Ok(Readers { allow: row.get(0)?, source_allow: row.get(1)? });
+        Ok(select.query_row(key, readers).optional()?)
     }
 
     fn accept_dimension(&mut self, given: usize) -> plait_core::Result<()> {

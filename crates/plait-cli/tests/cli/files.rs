@@ -147,6 +147,17 @@ fn a_rename_embeds_nothing() {
 }
 
 #[test]
+fn a_revocation_survives_a_rename() {
+    let folder = with_files(&["kb/a.md"]);
+    synced(&folder, &["--allow", "*"]);
+    folder.run(&["access", "kb/a.md", "--allow", "group:hr"]).exits(0);
+    fs::rename(folder.path("kb/a.md"), folder.path("kb/b.md")).unwrap();
+    assert_eq!(synced(&folder, &["--allow", "*"]), [1, 0, 0, 1]);
+    folder.run(&["get", "kb/b.md", "--as", "group:sales"]).exits(1);
+    folder.run(&["get", "kb/b.md", "--as", "group:hr"]).exits(0);
+}
+
+#[test]
 fn what_becomes_hidden_ignored_or_excluded_leaves() {
     let folder =
         with_files(&["kb/a.md", "kb/b.md", "kb/c.txt", "kb/d.foo", "kb/sub/e.md", "kb/f.md"]);
