@@ -73,7 +73,7 @@ pub(super) fn analyze(text: &str) -> AnalyzedQuery {
         let (identifiers, uncovered) = identifiers(text, &tokens);
         let only_identifiers = uncovered.is_empty() && !identifiers.is_empty();
         let is_uncovered = |token: &&Token| uncovered.binary_search(&token.bytes.start).is_ok();
-        let has_key_words = kept.iter().any(is_uncovered);
+        let has_key_words = !builder.query.terms.is_empty() && kept.iter().any(is_uncovered);
         identifiers.into_iter().for_each(|bytes| builder.identifier(&text[bytes]));
         AnalyzedQuery { only_identifiers, has_key_words, ..builder.query }
     })
