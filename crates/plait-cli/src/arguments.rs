@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use plait::{AddOptions, Caller, ChunkOptions, Columns, Fusion, Index, Mode, Options, ReadOptions};
 use serde::de::value::StrDeserializer;
 
@@ -73,6 +73,7 @@ pub struct Reading {
     no_chunk: bool,
     /// The most tokens in a passage, if the model reads that many
     #[arg(long, value_name = "N", default_value_t = ChunkOptions::default().tokens)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     chunk_tokens: usize,
     /// How many tokens a passage repeats from the one before
     #[arg(long, value_name = "N", default_value_t = ChunkOptions::default().overlap)]

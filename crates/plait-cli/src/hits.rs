@@ -67,11 +67,16 @@ fn print_hit(
 ) -> io::Result<()> {
     let place = hit.title.iter().map(String::as_str).chain(hit.heading.lines().next());
     let place = place.collect::<Vec<_>>().join(" > ");
+    let gap = if place.is_empty() { "" } else { "  " };
     let source = match hit.page {
         Some(page) => format!("{}, page {page}", printable(&hit.document)),
         None => source(&hit.document, hit.lines),
     };
-    writeln!(out, "{number}. {SOURCE}{source}{SOURCE:#}  {STRONG}{}{STRONG:#}", printable(&place))?;
+    writeln!(
+        out,
+        "{number}. {SOURCE}{source}{SOURCE:#}{gap}{STRONG}{}{STRONG:#}",
+        printable(&place)
+    )?;
 
     let text = printable(&hit.text);
     if whole {

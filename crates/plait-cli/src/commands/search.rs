@@ -22,7 +22,11 @@ const QUERIES_AT_ONCE: usize = 256;
 #[derive(Args)]
 pub struct Arguments {
     /// The question, as plain text
-    #[arg(required_unless_present = "queries", conflicts_with = "queries")]
+    #[arg(
+        required_unless_present = "queries",
+        conflicts_with = "queries",
+        allow_hyphen_values = true
+    )]
     query: Option<String>,
     /// How many hits to give [default: 5]
     #[arg(short, value_name = "N")]

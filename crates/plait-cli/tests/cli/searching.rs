@@ -126,3 +126,11 @@ fn a_document_cannot_send_commands_to_the_terminal() {
     let shown = crate::support::Finished::of(&mut command).exits(0).stdout;
     assert!(shown.contains("\u{1b}[") && !shown.contains("\u{1b}]"), "{shown:?}");
 }
+
+#[test]
+fn a_query_may_start_with_a_dash() {
+    let folder = Folder::indexing(&[json!({"id": "a", "text": "The key is missing."})]);
+    for query in ["-key missing", "--verbose says key missing"] {
+        assert_eq!(folder.found(&[query, "-k", "1"]), ["a"], "{query}");
+    }
+}
