@@ -67,7 +67,7 @@ def run(names: list[str], corpus: Corpus, races: Races, keep: list[str]) -> None
     with ExitStack() as stack:
         engines = {name: stack.enter_context(Engine(name, corpus)) for name in names}
         engines[AUTO] = stack.enter_context(Engine(PLAIT, corpus))
-        if STACK in names:
+        if STACK in names and corpus.size <= REAL_PASSAGES:
             engines[IN_MEMORY] = stack.enter_context(Engine(IN_MEMORY, corpus))
             settings[IN_MEMORY] = settings[STACK]
         opening = {name: engine.open() for name, engine in engines.items()}

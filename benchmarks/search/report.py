@@ -53,7 +53,7 @@ def lead(row: Row, target: int, over: Row | None = None) -> str:
         return ""
     ratio = (over or row)[peer][key] / row[PLAIT][key]
     is_met = ratio >= target and row[PLAIT].get("recall", 1) >= ENOUGH
-    return judged(f"{ratio:.1f}x", is_met, f"{target}x")
+    return judged(f"{ratio:.2f}x", is_met, f"{target}x")
 
 
 def growth(row: Row, base: Row, most: int, of: str) -> str:
@@ -113,7 +113,6 @@ def large_rows(run: Figures, base: Figures) -> Iterator[str]:
     )
     verdict = judged("", opening[PLAIT]["value"] < 100, "under 100")
     yield line("opening and a first search, ms", opening, verdict.replace("** ", "**").strip())
-    yield line("building from vectors, s", run["build"])
     yield line("peak memory in building, MB", run["build memory"])
     yield line("size on disk, MB", run["disk"])
 

@@ -54,7 +54,9 @@ class Engine:
         self, text: str | None, vector: Any, principal: str | None, k: int, setting: Setting
     ) -> Hits:
         if text:
-            query = self.table.search(query_type="hybrid").vector(vector).text(text)
+            # Quotes would ask for a phrase.
+            words = text.replace('"', " ").replace("'", " ")
+            query = self.table.search(query_type="hybrid").vector(vector).text(words)
             query = query.rerank(self.fusion).select(["row", "text"])
         else:
             query = self.table.search(vector).select(["row", "text", "_distance"])
