@@ -51,8 +51,7 @@ impl Document {
 
     /// Everything that is searched for the passage `body`, which stands under `heading`.
     pub fn searched<'a>(&'a self, heading: &'a str, body: &'a str) -> PassageText<'a> {
-        let (title, context) = (self.title.as_deref(), self.context.as_deref());
-        PassageText { title: title.unwrap_or(""), context: context.unwrap_or(""), heading, body }
+        PassageText::new(self.title.as_deref(), self.context.as_deref(), heading, body)
     }
 }
 
@@ -93,6 +92,16 @@ pub struct PassageText<'a> {
 }
 
 impl<'a> PassageText<'a> {
+    /// A passage of a document that may lack a title or a context.
+    pub fn new(
+        title: Option<&'a str>,
+        context: Option<&'a str>,
+        heading: &'a str,
+        body: &'a str,
+    ) -> Self {
+        Self { title: title.unwrap_or(""), context: context.unwrap_or(""), heading, body }
+    }
+
     /// The parts that are not empty, in reading order.
     pub fn parts(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         [self.title, self.context, self.heading, self.body].into_iter().filter(|p| !p.is_empty())

@@ -101,11 +101,6 @@ pub struct Passage {
 impl Passage {
     /// Everything that is searched for this passage.
     pub fn searched(&self) -> PassageText<'_> {
-        PassageText {
-            title: self.title.as_deref().unwrap_or_default(),
-            context: self.context.as_deref().unwrap_or_default(),
-            heading: &self.heading,
-            body: &self.text,
-        }
+        PassageText::new(self.title.as_deref(), self.context.as_deref(), &self.heading, &self.text)
     }
 }

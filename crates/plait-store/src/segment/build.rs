@@ -171,12 +171,8 @@ impl Columns {
             if passage.vector.as_ref().is_some_and(|vector| vector.len() != self.dimension) {
                 return Err(StoreError::Corrupt("a vector has the wrong size".into()));
             }
-            let text = PassageText {
-                title: document.title.as_deref().unwrap_or_default(),
-                context: document.context.as_deref().unwrap_or_default(),
-                heading: &passage.heading,
-                body: &passage.text,
-            };
+            let (title, context) = (document.title.as_deref(), document.context.as_deref());
+            let text = PassageText::new(title, context, &passage.heading, &passage.text);
             let mut terms = PassageTerms::default();
             terms.occurrences.reserve(passage.text.len() / 4);
             analyzer.passage(text, &mut terms);
