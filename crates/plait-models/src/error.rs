@@ -42,7 +42,9 @@ pub(crate) enum Problem {
     )]
     Missing(&'static str),
 
-    #[error("{0} is not supported; choose another model (docs/models.md lists what runs)")]
+    #[error(
+        "{0} is not supported; choose another model (docs/reference/models.md lists what runs)"
+    )]
     Unsupported(String),
 
     #[error("{} is damaged ({cause}); delete it and fetch the model again", path.display())]

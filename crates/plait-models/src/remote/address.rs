@@ -58,7 +58,7 @@ impl Address {
         if base.contains(['@', '?', '#']) {
             return Err(invalid(
                 "holds a login or a query; give the base that ends in /v1, and put a key in the \
-                 environment (docs/remote-models.md)",
+                 environment (docs/reference/models.md)",
             ));
         }
         let uri = base.parse::<Uri>().unwrap_or_default();

@@ -91,7 +91,7 @@ fn an_answer_that_cites_nothing_is_not_supported() {
     }
 }
 
-/// docs/answers.md lists these.
+/// docs/reference/answers.md lists these.
 #[test]
 fn meaning_is_not_checked() {
     for answer in
