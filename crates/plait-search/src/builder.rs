@@ -7,7 +7,7 @@ use plait_core::Result;
 use plait_core::access::{Access, Authorizer};
 use plait_core::model::{Embedder, ModelProfile, Reranker};
 use plait_core::store::IndexSettings;
-use plait_models::remote::{NamedBy, is_remote};
+use plait_models::remote::{NamedBy, is_other_model, is_remote};
 use plait_models::{DEFAULT_EMBEDDER, DEFAULT_RERANKER, canonical_name};
 
 use crate::Index;
@@ -74,15 +74,35 @@ impl Index {
     pub fn cached(source: &Path, model: Option<&str>) -> Result<Self> {
         let source = crate::ingest::locate(source)?;
         let model = model.unwrap_or(DEFAULT_EMBEDDER);
-        let embedder = Model::Named(model.to_owned()).load(&Loader::default())?;
-        let mut key = blake3::Hasher::new();
-        key.update(source.as_os_str().as_encoded_bytes());
-        key.update(embedder.as_ref().map_or("", |model| &model.profile().fingerprint).as_bytes());
-        let folder =
-            plait_models::cache_dir()?.join("indexes").join(&key.finalize().to_hex()[..32]);
-        match embedder {
-            Some(embedder) => Self::builder(folder).embedder(embedder).create(),
-            None => Self::builder(folder).model(NO_MODEL).create(),
+        let indexes = plait_models::cache_dir()?.join("indexes");
+        let folder_for = |identity: &str| {
+            let mut key = blake3::Hasher::new();
+            key.update(source.as_os_str().as_encoded_bytes()).update(identity.as_bytes());
+            indexes.join(&key.finalize().to_hex()[..32])
+        };
+        if is_remote(model) {
+            return Self::following(&folder_for(model), model);
+        }
+        match Model::Named(model.to_owned()).load(&Loader::default())? {
+            Some(embedder) => {
+                Self::builder(folder_for(&embedder.profile().fingerprint)).embedder(embedder)
+            }
+            None => Self::builder(folder_for("")).model(NO_MODEL),
+        }
+        .create()
+    }
+
+    /// Measuring a remote model takes hundreds of texts, so a cached index keeps the result, and
+    /// starts over only when the server has changed its model.
+    fn following(folder: &Path, model: &str) -> Result<Self> {
+        let create = || Self::builder(folder).model(model).create();
+        let index = create()?;
+        match index.embed_query("unchanged?") {
+            Err(error) if is_other_model(&error) => {
+                drop(index);
+                Self::destroy(folder).and_then(|()| create())
+            }
+            checked => checked.map(|_| index),
         }
     }
 }

@@ -101,3 +101,9 @@ pub fn is_outage(error: &Error) -> bool {
         !matches!(error.failure, Failure::TooLong(_) | Failure::Rejected { .. })
     })
 }
+
+/// Whether `error` says that a server has changed the model behind a name.
+pub fn is_other_model(error: &Error) -> bool {
+    let Error::Model(cause) = error else { return false };
+    matches!(cause.downcast_ref(), Some(RemoteError { failure: Failure::OtherModel, .. }))
+}

@@ -19,7 +19,7 @@ pub use chat::{Completion, Llm, LlmOptions, OnText};
 pub use client::Limits;
 pub(crate) use embedder::generous_count;
 pub use embedder::{EmbedderOptions, RemoteEmbedder};
-pub use error::is_outage;
+pub use error::{is_other_model, is_outage};
 pub(crate) use fingerprint::{Fingerprint, WITNESS};
 pub use prompt::{Prompt, quoted};
 pub use reranker::RemoteReranker;

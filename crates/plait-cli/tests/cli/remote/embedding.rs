@@ -141,6 +141,24 @@ fn another_model_is_refused_and_the_same_one_may_move() {
 }
 
 #[test]
+fn a_cached_index_measures_its_model_once_and_follows_a_new_one() {
+    let model = Arc::new(AtomicU8::new(0));
+    let served = Arc::clone(&model);
+    let server = Server::start(move |it| embeddings(&items(it, served.load(Ordering::Relaxed))));
+    let folder = Folder::new();
+    records(&folder, &["kelp forest"]);
+    let texts_sent = || {
+        let earlier = server.requests().len();
+        assert_eq!(folder.found(&["kelp", "--in", "records.jsonl", "--model", &server.url]), ["0"]);
+        server.requests()[earlier..].iter().map(|request| request.texts().len()).sum::<usize>()
+    };
+    assert!(texts_sent() > 100);
+    assert!(texts_sent() < 10);
+    model.store(1, Ordering::Relaxed);
+    assert!(texts_sent() > 100);
+}
+
+#[test]
 fn prefixes_are_added_once_and_may_not_change() {
     let (folder, server) = (Folder::new(), Server::start(honest));
     records(&folder, &["kelp forest"]);
