@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
-use plait::{AddOptions, Caller, ChunkOptions, Columns, Fusion, Index, Mode, Options, ReadOptions};
+use clap::{Args, Command, FromArgMatches};
+use plait::{
+    AddOptions, Caller, ChunkOptions, Columns, Fusion, Index, IndexBuilder, Mode, Options,
+    ReadOptions,
+};
 use serde::de::value::StrDeserializer;
 
 #[derive(Args)]
@@ -24,6 +27,11 @@ pub struct Global {
 impl Global {
     pub fn open(&self) -> plait::Result<Index> {
         Index::open(&self.index)
+    }
+
+    /// For a command that has `--model`.
+    pub fn builder(&self, model: Option<&str>) -> IndexBuilder {
+        model.into_iter().fold(Index::builder(&self.index), IndexBuilder::model)
     }
 }
 
@@ -67,7 +75,7 @@ pub struct Readers {
     nobody: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, PartialEq)]
 #[command(next_help_heading = "Reading files")]
 pub struct Reading {
     /// Make each document one passage
@@ -104,6 +112,12 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// Whether any flag is other than its default.
+    pub fn is_given(&self) -> bool {
+        let unset = Self::augment_args(Command::default()).get_matches_from([""]);
+        Self::from_arg_matches(&unset).is_ok_and(|defaults| defaults != *self)
+    }
+
     pub fn options(&self) -> AddOptions {
         let chunking = ChunkOptions { tokens: self.chunk_tokens, overlap: self.chunk_overlap };
         AddOptions {

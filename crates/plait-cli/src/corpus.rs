@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::{Result, bail};
 use clap::Args;
 use plait::{AddOptions, Index};
 
@@ -25,15 +26,19 @@ pub struct Corpus {
 impl Corpus {
     /// The index, and the status to end with if nothing else goes wrong. `default` stands in for
     /// an absent `--in`.
-    pub fn open(&self, global: &Global, default: Option<&Path>) -> plait::Result<(Index, Status)> {
+    pub fn open(&self, global: &Global, default: Option<&Path>) -> Result<(Index, Status)> {
         let Some(source) = self.source.as_deref().or(default) else {
-            let builder = Index::builder(&global.index);
-            let builder = self.model.iter().fold(builder, |builder, model| builder.model(model));
-            return Ok((builder.open()?, Status::Done));
+            if self.reading.is_given() {
+                bail!(
+                    "flags for reading files, such as --include, do not narrow a search of an \
+                     index; pass them to `plait index`, or add --in PATH"
+                );
+            }
+            return Ok((global.builder(self.model.as_deref()).open()?, Status::Done));
         };
         let index = Index::cached(source, self.model.as_deref())?;
         let options = AddOptions { mirror: true, ..self.reading.options() };
         let added = progress::add_paths(&index, &[source.to_owned()], options)?;
-        Ok((index, if added.skipped.is_empty() { Status::Done } else { Status::Failed }))
+        Ok((index, Status::succeeded(added.skipped.is_empty())))
     }
 }

@@ -1,25 +1,20 @@
 //! A response as a person reads it.
 
 use std::io::{self, Write};
-use std::ops::Range;
 
 use anstyle::{AnsiColor, Style};
-use plait::{Because, Hit, Loss, Outcome, Response, Route, StageTrace, TextAnalyzer};
+use plait::{Because, Hit, Loss, Outcome, Response, Route, StageTrace};
 use serde::Serialize;
 
+use crate::excerpt;
 use crate::output::{count, printable};
 
 pub const SOURCE: Style = AnsiColor::Cyan.on_default().bold();
-const MATCH: Style = AnsiColor::Yellow.on_default().bold();
 pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
 
 const INDENT: &str = "   ";
 const MAX_WIDTH: usize = 100;
-/// In bytes: about five lines.
-const SNIPPET: usize = 440;
-/// How much comes before the snippet's first match.
-const LEAD_IN: usize = 80;
 /// How many of a stage's candidates `--explain` lists. `--json` has them all.
 const TRACED: usize = 10;
 
@@ -30,9 +25,7 @@ pub fn print(
     response: &Response,
     whole: bool,
 ) -> io::Result<()> {
-    for identifier in &response.missing_identifiers {
-        writeln!(out, "{STRONG}{}{STRONG:#} is in no document.", printable(identifier))?;
-    }
+    print_missing(out, response)?;
     match (response.outcome, response.near_misses.is_empty(), response.route) {
         (Outcome::Evidence, ..) => {}
         (Outcome::EmptyQuery, ..) => writeln!(out, "The query has no words to search for.")?,
@@ -58,6 +51,12 @@ pub fn print(
     Ok(())
 }
 
+pub fn print_missing(out: &mut impl Write, response: &Response) -> io::Result<()> {
+    response.missing_identifiers.iter().try_for_each(|identifier| {
+        writeln!(out, "{STRONG}{}{STRONG:#} is in no document.", printable(identifier))
+    })
+}
+
 fn print_hit(
     out: &mut impl Write,
     number: usize,
@@ -77,14 +76,13 @@ fn print_hit(
 
     let text = printable(&hit.text);
     if whole {
-        let marked = highlight(&text, &TextAnalyzer.highlights(query, &text), 0..text.len());
-        writeln!(out, "{}", textwrap::indent(&marked, INDENT))?;
+        writeln!(out, "{}", textwrap::indent(&excerpt::whole(&text, query), INDENT))?;
     } else {
         let layout = textwrap::Options::new(textwrap::termwidth().min(MAX_WIDTH));
         let layout = layout.initial_indent(INDENT).subsequent_indent(INDENT);
         let layout = layout.word_splitter(textwrap::WordSplitter::NoHyphenation);
-        let body = if hit.heading.is_empty() { &text } else { without_heading(&text) };
-        writeln!(out, "{}", textwrap::fill(&snippet(body, query), layout))?;
+        let body = if place.is_empty() { &text } else { excerpt::without_heading(&text) };
+        writeln!(out, "{}", textwrap::fill(&excerpt::snippet(body, query), layout))?;
     }
 
     let ranks =
@@ -116,54 +114,6 @@ pub fn source(document: &str, [first, last]: [u32; 2], page: Option<u32>) -> Str
         None if first == last => format!("{document}:{first}"),
         None => format!("{document}:{first}-{last}"),
     }
-}
-
-/// A Markdown heading at the start is shown beside the source already.
-fn without_heading(text: &str) -> &str {
-    match text.split_once('\n') {
-        Some((first, rest))
-            if first.starts_with('#') && first.trim_start_matches('#').starts_with(' ') =>
-        {
-            rest
-        }
-        _ => text,
-    }
-}
-
-/// The stretch of `text` that holds the most matches, on one line.
-fn snippet(text: &str, query: &str) -> String {
-    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let matches = TextAnalyzer.highlights(query, &text);
-    let latest_start = text.len().saturating_sub(SNIPPET);
-    let starts = matches.iter().map(|found| found.start.saturating_sub(LEAD_IN).min(latest_start));
-    let held = |start: usize| {
-        matches.partition_point(|found| found.end <= start + SNIPPET)
-            - matches.partition_point(|found| found.start < start)
-    };
-    // Of equally good starts, `max_by_key` takes the last, so the earliest goes there.
-    let start = starts.rev().chain([0]).max_by_key(|&start| held(start)).unwrap_or(0);
-    let mut range = text.floor_char_boundary(start)..text.floor_char_boundary(start + SNIPPET);
-    if range.start > 0 {
-        range.start +=
-            text[range.clone()].find(' ').filter(|&at| at < LEAD_IN).map_or(0, |at| at + 1);
-    }
-    if range.end < text.len() {
-        let last_space = text[range.clone()].rfind(' ').filter(|&at| at > SNIPPET / 2);
-        range.end = last_space.map_or(range.end, |at| range.start + at);
-    }
-    let ellipsis = |is_cut| if is_cut { "…" } else { "" };
-    let (before, after) = (ellipsis(range.start > 0), ellipsis(range.end < text.len()));
-    format!("{before}{}{after}", highlight(&text, &matches, range))
-}
-
-fn highlight(text: &str, matches: &[Range<usize>], shown: Range<usize>) -> String {
-    let (mut marked, mut at) = (String::new(), shown.start);
-    for found in matches.iter().filter(|found| shown.start <= found.start && found.end <= shown.end)
-    {
-        marked += &format!("{}{MATCH}{}{MATCH:#}", &text[at..found.start], &text[found.clone()]);
-        at = found.end;
-    }
-    marked + &text[at..shown.end]
 }
 
 fn print_stage(out: &mut impl Write, trace: &StageTrace) -> io::Result<()> {

@@ -5,11 +5,14 @@
 mod arguments;
 mod commands;
 mod corpus;
+mod excerpt;
+mod experiment;
 mod hits;
 mod llm;
 mod output;
 mod progress;
 mod service;
+mod slips;
 
 use std::ffi::OsString;
 
@@ -35,8 +38,11 @@ struct Cli {
 /// Runs a command line, whose first word is the program's name, and gives the exit status. After
 /// help or a usage error, it ends the process itself.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let Cli { global, command } = Cli::parse_from(arguments);
-    let status = command.run(&global).unwrap_or_else(|error| {
+    let arguments: Vec<_> = arguments.into_iter().collect();
+    let Cli { global, command } = Cli::try_parse_from(&arguments)
+        .unwrap_or_else(|error| slips::with_quoting_tip(error, &arguments).exit());
+    let outcome = slips::check_allow(&arguments).and_then(|()| command.run(&global));
+    let status = outcome.unwrap_or_else(|error| {
         if output::is_broken_pipe(&error) {
             return Status::Done;
         }

@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use crate::arguments::Global;
 
-/// The exit status.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The exit status. Of two, the greater counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
     Done = 0,
     NotFound = 1,
@@ -19,6 +19,10 @@ pub enum Status {
 impl Status {
     pub fn found(is_found: bool) -> Self {
         if is_found { Self::Done } else { Self::NotFound }
+    }
+
+    pub fn succeeded(is_whole: bool) -> Self {
+        if is_whole { Self::Done } else { Self::Failed }
     }
 }
 

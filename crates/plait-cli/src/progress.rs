@@ -43,7 +43,9 @@ pub fn watch<T>(work: impl FnOnce(plait::Progress) -> T) -> T {
     let (shown, last_line) = (bar.clone(), Mutex::new(Instant::now()));
     let result = work(Box::new(move |report| {
         let Report { files, files_read, passages, embedded, .. } = *report;
-        let passages = count(passages.max(embedded), "passage");
+        // A passage that is stored before it has its context is embedded twice.
+        let done = if report.contexts.is_some() { passages } else { passages.max(embedded) };
+        let passages = count(done, "passage");
         let mut message = format!("{files_read} of {} read, {passages}", count(files, "file"));
         message.extend(report.contexts.map(|work| format!(", {}", count(work.written, "context"))));
         if std::io::stderr().is_terminal() {

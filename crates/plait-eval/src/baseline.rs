@@ -40,13 +40,30 @@ impl Baseline {
             return Err(self.mismatch("was made from other questions or judgments"));
         }
         let mut failures = forbidden_hits(report);
+        let measured = |name: &str| {
+            let variant = report.variants.iter().find(|variant| variant.name == name);
+            variant.map(|variant| figures(&serde_json::json!(variant.overall)))
+        };
         for variant in self.report["variants"].as_array().into_iter().flatten() {
             let name = variant["name"].as_str().unwrap_or_default();
-            let Some(current) = report.variants.iter().find(|current| current.name == name) else {
-                return Err(self.mismatch(&format!("has {name}, which was not evaluated now")));
-            };
-            let now = figures(&serde_json::json!(current.overall));
-            failures.extend(self.losses(name, figures(&variant["overall"]), &now, tolerance)?);
+            let before = || figures(&variant["overall"]);
+            let now = measured(name).ok_or_else(|| {
+                self.mismatch(&format!("has {name}, which was not evaluated now"))
+            })?;
+            failures.extend(self.losses(name, before(), &now, tolerance)?);
+
+            // Each variant sets its own mode, so none of them feels a new one in plait.toml.
+            if self.report["setup"]["in_use"] == name
+                && let Some(successor) = report.setup.in_use.filter(|&now| now != name)
+            {
+                let now = measured(successor).ok_or_else(|| {
+                    Error::Invalid(format!(
+                        "searches now run {successor} in place of {name}; add it to --variants"
+                    ))
+                })?;
+                let label = format!("{successor}, in place of {name}");
+                failures.extend(self.losses(&label, before(), &now, tolerance)?);
+            }
         }
         let now = answer_figures(&serde_json::json!(report.answers));
         let before = answer_figures(&self.report["answers"]);

@@ -12,7 +12,7 @@ use crate::branches::Probe;
 use crate::observation::{Observation, Observer};
 use crate::question::Question;
 use crate::report::{Column, Report, Snapshot};
-use crate::searcher::Searcher;
+use crate::searcher::{Searcher, check_fit};
 use crate::trec::{Run, encode_id};
 use crate::{Dataset, Error, Plan, Problem, Result, Variant};
 
@@ -91,7 +91,7 @@ fn search(
         progress(done.fetch_add(1, Ordering::Relaxed) + 1);
         searched
     })?;
-    let mut problems = searcher.unknown_forbidden(questions)?;
+    let unknown_forbidden = searcher.unknown_forbidden(questions)?;
     searcher.check_unchanged()?;
 
     let column = |&variant: &Variant| {
@@ -100,7 +100,7 @@ fn search(
         Ok(Column { name, variant, run: None, observations: Vec::new() })
     };
     let mut columns = variants.iter().map(column).collect::<Result<Vec<_>>>()?;
-    let mut probes = Vec::new();
+    let (mut probes, mut problems) = (Vec::new(), Vec::new());
     for searched in results {
         for (column, observation) in columns.iter_mut().zip(searched.observations) {
             column.observations.push(observation);
@@ -108,8 +108,11 @@ fn search(
         probes.push(searched.probe);
         problems.extend(searched.problems);
     }
-    warnings.extend(problems.iter().map(Problem::to_string));
-    Ok((columns, Snapshot { info: searcher.info, as_of: searcher.now, has_vectors, probes }))
+    check_fit(questions, &problems)?;
+    warnings.extend(unknown_forbidden.iter().chain(&problems).map(Problem::to_string));
+    let in_use = Variant::of(&Settings::resolve(searcher.shared)?);
+    let (info, as_of) = (searcher.info, searcher.now);
+    Ok((columns, Snapshot { info, as_of, in_use, has_vectors, probes }))
 }
 
 fn choose_variants(plan: &Plan, searcher: &Searcher, has_vectors: bool) -> Vec<Variant> {

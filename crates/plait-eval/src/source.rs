@@ -45,11 +45,13 @@ impl Source {
         let bytes = std::fs::read(path).map_err(unreadable(path))?;
         let (text, _, garbled) = encoding_rs::UTF_8.decode(&bytes);
         let hash = FileHash::new(path, blake3::hash(&bytes));
-        let source = Self { path: path.into(), text: text.into_owned(), hash };
+        // Excel for Mac ends lines with a carriage return alone.
+        let text = if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") };
+        let source = Self { path: path.into(), text, hash };
         if garbled {
             let at = source.text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
             let advice = "this line is not UTF-8; save the file as UTF-8";
-            return Err(source.place_of(at).problem(advice).into());
+            return Err(source.places()(at).problem(advice).into());
         }
         Ok(source)
     }
@@ -63,8 +65,9 @@ impl Source {
         Place { file: self.path.clone(), line }
     }
 
-    /// The line that holds the byte at `offset`.
-    pub fn place_of(&self, offset: usize) -> Place {
-        self.place(1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count())
+    /// Gives the line that holds the byte at an offset.
+    pub fn places(&self) -> impl Fn(usize) -> Place {
+        let line_ends: Vec<_> = self.text.match_indices('\n').map(|(at, _)| at).collect();
+        move |offset| self.place(1 + line_ends.partition_point(|&end| end < offset))
     }
 }

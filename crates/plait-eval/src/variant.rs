@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use plait_core::fusion::Fusion;
 use plait_core::query::{Mode, Options};
+use plait_core::settings::Settings;
 
 use crate::Error;
 
@@ -38,6 +39,18 @@ impl Variant {
             Self::HybridConvex => "hybrid-convex",
             Self::Auto => "auto",
             Self::Rerank => "rerank",
+        }
+    }
+
+    /// The one that a search with these settings runs, apart from a reranker on a plain mode.
+    pub(crate) fn of(settings: &Settings) -> Self {
+        match (settings.mode, settings.fusion.method) {
+            (Mode::Lexical, _) => Self::Lexical,
+            (Mode::Dense, _) => Self::Dense,
+            (Mode::Hybrid, Fusion::Rrf) => Self::HybridRrf,
+            (Mode::Hybrid, Fusion::Convex) => Self::HybridConvex,
+            (Mode::Auto, _) if settings.rerank_window.is_some() => Self::Rerank,
+            (Mode::Auto, _) => Self::Auto,
         }
     }
 

@@ -120,11 +120,10 @@ fn completed(
     let connect = |writer| -> Result<_> { Ok(Arc::new(index.llm(&writer)?.ok_or_else(missing)?)) };
     let job = Arc::clone(job);
     let progress = move |report: &Report| {
-        let written = report.contexts.map_or(0, |contexts| contexts.written);
+        // A passage that is stored before it has its context is embedded twice.
+        let begun = report.contexts.map_or(report.embedded, |contexts| contexts.written);
         match report.files {
-            0 | 1 => {
-                job.report(report.passages.max(report.embedded).max(written), None, "passages")
-            }
+            0 | 1 => job.report(report.passages.max(begun), None, "passages"),
             files => job.report(report.files_read, Some(files), "files"),
         }
     };

@@ -78,7 +78,7 @@ impl Experiment {
             // A caller who has given up must not find the settings changed later.
             job.checkpoint();
             if save {
-                index.save_options(tuning.tuned.options)?;
+                tuning.save(&index)?;
             }
             Ok((to_text(&tuning), render::tuning(&tuning)))
         })

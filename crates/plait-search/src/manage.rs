@@ -22,6 +22,8 @@ pub struct Info {
     pub access: Option<Access>,
     /// Its embedder.
     pub model: Option<ModelInfo>,
+    /// The language model that writes its contexts.
+    pub context_model: Option<String>,
     /// The length of its vectors.
     pub dimension: Option<usize>,
     /// How much it holds.
@@ -50,6 +52,7 @@ impl Index {
             generation,
             access: settings.access,
             model: settings.model.map(|m| ModelInfo { name: m.name, fingerprint: m.fingerprint }),
+            context_model: settings.context_model,
             dimension: self.store.dimension()?,
             counts,
             bytes,

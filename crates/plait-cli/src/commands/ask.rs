@@ -11,7 +11,7 @@ use plait::{Answer, AnswerOutcome, Caller, Index, Llm, Problem, Query};
 
 use super::search::Retrieval;
 use crate::arguments::Global;
-use crate::hits::{self, FAINT, SOURCE, STRONG};
+use crate::hits::{self, FAINT, SOURCE};
 use crate::llm::LlmFlags;
 use crate::output::{self, Status, count, printable};
 
@@ -48,8 +48,7 @@ impl Arguments {
             }
             answer
         };
-        let status = Status::found(answer.outcome == AnswerOutcome::Answered);
-        Ok(if indexing == Status::Done { status } else { indexing })
+        Ok(indexing.max(Status::found(answer.outcome == AnswerOutcome::Answered)))
     }
 }
 
@@ -78,9 +77,7 @@ fn stream(
 
 /// What stands below an answer: its sources, and all that the check found.
 fn print_grounds(out: &mut impl Write, answer: &Answer) -> io::Result<()> {
-    for identifier in &answer.search.missing_identifiers {
-        writeln!(out, "{STRONG}{}{STRONG:#} is in no document.", printable(identifier))?;
-    }
+    hits::print_missing(out, &answer.search)?;
     let passages = count(answer.search.hits.len(), "passage");
     let note = match (answer.outcome, answer.usage) {
         (AnswerOutcome::EmptyQuery, _) => "The question has no words to search for.".to_owned(),

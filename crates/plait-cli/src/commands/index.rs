@@ -60,10 +60,7 @@ impl Arguments {
         if self.watch && self.paths.iter().any(|path| path == Path::new(STDIN)) {
             bail!("standard input cannot be watched; leave out - or --watch");
         }
-        let index = match &self.model {
-            Some(model) => Index::builder(&global.index).model(model).create()?,
-            None => Index::builder(&global.index).create()?,
-        };
+        let index = global.builder(self.model.as_deref()).create()?;
         if !self.watch {
             return self.sync(&index, global);
         }
@@ -97,7 +94,7 @@ impl Arguments {
         let options = AddOptions { contexts, forecast, ..self.options() };
         let report = progress::add_paths(index, &self.paths, options)?;
         global.print(&report, || if self.dry_run { plan(&report) } else { summary(&report) })?;
-        Ok(if report.skipped.is_empty() { Status::Done } else { Status::Failed })
+        Ok(Status::succeeded(report.skipped.is_empty()))
     }
 
     fn options(&self) -> AddOptions {

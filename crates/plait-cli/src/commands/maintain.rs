@@ -30,7 +30,7 @@ pub struct Config {
 pub fn info(global: &Global) -> Result<Status> {
     let index = global.open()?;
     let info = index.info()?;
-    let Info { format, access, model, dimension, counts, bytes, .. } = &info;
+    let Info { format, access, model, context_model, dimension, counts, bytes, .. } = &info;
     let model = model.as_ref().map(|m| format!("{} (fingerprint {:.12})", m.name, m.fingerprint));
     let rows = [
         ("index", index.location().display().to_string()),
@@ -38,6 +38,7 @@ pub fn info(global: &Global) -> Result<Status> {
         ("access", access.map_or("not decided yet".into(), name)),
         ("model", model.unwrap_or_else(|| plait::NO_MODEL.into())),
         ("dimension", dimension.map_or("none".into(), |dimension| dimension.to_string())),
+        ("contexts", context_model.clone().unwrap_or_else(|| "none".into())),
         ("tenants", counts.tenants.to_string()),
         ("documents", counts.documents.to_string()),
         ("passages", counts.passages.to_string()),
@@ -55,7 +56,7 @@ pub fn check(global: &Global) -> Result<Status> {
         (0, rebuilt) => format!("the index is sound; {} rebuilt", count(rebuilt, "derived file")),
         _ => "the index is damaged; restore a backup, or index the sources again".into(),
     })?;
-    Ok(if report.problems.is_empty() { Status::Done } else { Status::Failed })
+    Ok(Status::succeeded(report.problems.is_empty()))
 }
 
 pub fn compact(global: &Global) -> Result<Status> {
@@ -80,6 +81,9 @@ impl Config {
             Index::set_config(&global.index, &text)?;
         }
         let text = global.open()?.config()?;
+        if text.trim().is_empty() && !global.json {
+            output::note("the index has no settings of its own; give it some with --set FILE");
+        }
         global.print(&json!({ "config": text }), || text.trim_end().to_owned())?;
         Ok(Status::Done)
     }

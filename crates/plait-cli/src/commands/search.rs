@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use clap::{Args, ValueEnum};
 use plait::{
     Caller, Filter, Index, Mode, Options, Outcome, Query, QueryRecord, Response, Timestamp,
@@ -117,11 +117,21 @@ impl Arguments {
             } else {
                 response.warnings.iter().for_each(|warning| output::warning(warning));
                 hits::print(&mut anstream::stdout().lock(), &template.text, &response, self.full)?;
+                if sees_nothing(&response)
+                    && (caller.tenant().is_some() || !template.filters.is_empty())
+                {
+                    output::note("nothing in sight matches; check --tenant, --as and --filter");
+                }
             }
             Status::found(response.outcome == Outcome::Evidence)
         };
-        Ok(if indexing == Status::Done { status } else { indexing })
+        Ok(indexing.max(status))
     }
+}
+
+/// Whether no branch had even a candidate.
+fn sees_nothing(response: &Response) -> bool {
+    response.outcome == Outcome::NoEvidence && response.ranking.is_empty()
 }
 
 fn answer_all(
@@ -148,8 +158,12 @@ fn answer_all(
         }
         Ok(printed)
     };
+    let queries = plait::read_queries(path)?;
+    if queries.is_empty() {
+        bail!("{} holds no query; check what wrote it", path.display());
+    }
     let mut out = BufWriter::new(io::stdout().lock());
-    for records in plait::read_queries(path)?.chunks(QUERIES_AT_ONCE) {
+    for records in queries.chunks(QUERIES_AT_ONCE) {
         for printed in records.par_iter().map(answer).collect::<Vec<_>>() {
             out.write_all(&printed?)?;
         }

@@ -18,7 +18,7 @@ use crate::service::Offer;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The host and port to listen on; port 0 takes any that is free
+    /// HOST:PORT, or a port on this machine; port 0 takes any that is free
     #[arg(long, value_name = "ADDRESS", env = "PLAIT_LISTEN", default_value = "127.0.0.1:7700")]
     listen: String,
     /// Start an empty index if there is none: restricted with a key, and open without
@@ -92,7 +92,11 @@ impl Arguments {
         let index = self.open(global, has_key)?;
         let llm = index.llm(&self.llm.options())?;
         let service = self.offer.service(index)?.llm(llm);
-        let server = Server::bind(&self.listen, service, verifier, self.load.limits())?;
+        let address = match self.listen.parse::<u16>() {
+            Ok(port) => format!("127.0.0.1:{port}"),
+            Err(_) => self.listen,
+        };
+        let server = Server::bind(&address, service, verifier, self.load.limits())?;
         let stop = server.termination()?;
         let url = format!("http://{}", server.address());
         let who = if has_key { "callers with a token" } else { "this machine, without tokens" };
@@ -105,11 +109,11 @@ impl Arguments {
         if !self.create {
             return global.open();
         }
-        let mut builder = Index::builder(&global.index);
+        let mut builder = global.builder(self.model.as_deref());
         if !Index::exists(&global.index)? {
             builder = builder.access(if has_key { Access::Restricted } else { Access::Open });
         }
-        self.model.iter().fold(builder, |builder, model| builder.model(model)).create()
+        builder.create()
     }
 }
 

@@ -5,8 +5,8 @@ use clap::Args;
 use plait_eval::tune::tune;
 use plait_eval::{Metric, Plan, render};
 
-use super::eval::{self, Experiment};
 use crate::arguments::Global;
+use crate::experiment::{self, Experiment};
 use crate::output::Status;
 
 #[derive(Args)]
@@ -14,7 +14,8 @@ pub struct Arguments {
     /// What to maximise, as in `plait eval --metrics`
     #[arg(long, value_name = "NAME@K", default_value = "ndcg@10")]
     metric: Metric,
-    /// Save the chosen settings, with those given as flags, in the index's plait.toml
+    /// Save the chosen settings, with those given as flags, in the index's plait.toml, unless they
+    /// do worse on the questions held out
     #[arg(long)]
     write: bool,
     #[command(flatten)]
@@ -27,10 +28,12 @@ impl Arguments {
         let (index, status) = self.experiment.open(global, &dataset)?;
         let plan = Plan { metrics: vec![self.metric], ..self.experiment.plan() };
         let tuning = tune(&dataset, &index, &plan)?;
-        eval::warn(&tuning.warnings);
+        experiment::warn(&tuning.warnings);
         let file = index.location().join("plait.toml");
-        let ending = if self.write {
-            index.save_options(tuning.tuned.options)?;
+        let ending = if !tuning.holds_up() {
+            "Nothing was written.".to_owned()
+        } else if self.write {
+            tuning.save(&index)?;
             format!("Saved in {}.", file.display())
         } else {
             format!("Nothing was written. --write saves the settings in {}.", file.display())

@@ -108,6 +108,26 @@ fn settings_that_cannot_be_used() {
     folder.run(&["search", "kelp"]).fails(&["plait.toml", "deepth"]);
 }
 
+#[test]
+fn a_question_or_a_star_without_quotes() {
+    let folder = Folder::new();
+    folder.write("handbook/leave.md", "kelp");
+    folder.write("payroll/bands.md", "kelp");
+    folder.run(&["search", "kelp", "forest"]).fails(&["in quotes"]);
+    let index = ["index", "handbook", "--model", "none", "--allow", "handbook"];
+    folder.run(&[&index[..], &["payroll"]].concat()).fails(&["--allow '*'"]);
+    assert!(!folder.path(".plait").exists());
+    folder.run(&index).exits(0);
+}
+
+#[test]
+fn a_flag_or_file_that_would_do_nothing() {
+    let folder = kelp();
+    folder.run(&["search", "kelp", "--exclude", "a"]).fails(&["--in PATH"]);
+    folder.write("queries.jsonl", "");
+    folder.run(&["search", "--queries", "queries.jsonl"]).fails(&["no query"]);
+}
+
 /// A limit on the size of files stands in for a full disk, which only root could arrange.
 #[cfg(unix)]
 #[test]

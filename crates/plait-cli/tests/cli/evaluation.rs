@@ -115,6 +115,28 @@ fn a_baseline_fails_when_a_caller_comes_to_see_a_forbidden_document() {
 }
 
 #[test]
+fn a_baseline_fails_when_the_settings_choose_a_worse_mode() {
+    // Only `auto` knows that a look-alike is no answer.
+    let documents = json!({"id": "code", "text": "AUTH-417"}).to_string();
+    let questions = "[[question]]\ntext = 'AUTH-999'\nunanswerable = true";
+    let desk = Desk::with(&[("docs.jsonl", &documents), ("q.toml", questions)]);
+    desk.json("index docs.jsonl --model none");
+    desk.write("baseline.json", &desk.json("eval q.toml").to_string());
+    desk.write(".plait/plait.toml", "[search]\nmode = 'lexical'");
+    assert_fails(desk.plait("eval q.toml --baseline baseline.json"), 1, "in place of auto");
+}
+
+#[test]
+fn judgments_fit_the_index_as_trec_spells_them_and_some_must_fit() {
+    let desk = beir();
+    desk.write("qrels.txt", "1 0 a%20b 1\n");
+    let report = desk.json("eval set --model none --qrels qrels.txt");
+    assert_eq!(report["variants"][0]["funnel"], json!({"delivered": 1}));
+    desk.write("qrels.txt", "1 0 kb/a 1\n2 0 kb/c 1\n");
+    assert_fails(desk.plait("eval set --model none --qrels qrels.txt"), 2, "none of the 2");
+}
+
+#[test]
 fn tune_writes_only_when_asked() {
     // The first lexical candidate is never the evidence, so a depth of 1 has to go.
     let documents = format!("{KELP}{}", json!({"id": "c", "text": "kelp rye bread loaf"}));

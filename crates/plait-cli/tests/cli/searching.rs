@@ -134,3 +134,11 @@ fn a_query_may_start_with_a_dash() {
         assert_eq!(folder.found(&[query, "-k", "1"]), ["a"], "{query}");
     }
 }
+
+#[test]
+fn a_hit_shows_its_title_once_and_a_table_in_rows() {
+    let folder = Folder::new();
+    folder.write("kb/a.md", "# Depths\n\n| Plant | Metres |\n|---|---|\n| kelp | 5 |\n");
+    let shown = folder.run(&["search", "kelp", "--in", "kb", "--model", "none"]).exits(0).stdout;
+    assert!(shown.contains("Depths\n   | Plant | Metres |\n   | kelp | 5 |\n"), "{shown}");
+}

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::question::Question;
 use crate::source::Source;
-use crate::{Error, FileHash, Result};
+use crate::{Error, FileHash, Problem, Result};
 use record::Unknown;
 
 /// What to read of a data set.
@@ -110,7 +110,7 @@ impl Dataset {
             Some("toml") => questions::from_toml(&self.open(path)?)?,
             Some("jsonl" | "ndjson" | "json") => {
                 let unknown = if qrels.is_some() { Unknown::Ignore } else { Unknown::Refuse };
-                questions::from_json_lines(&self.open(path)?, unknown)?
+                questions::from_json(&self.open(path)?, unknown)?
             }
             _ if qrels.is_some() => questions::from_topics(&self.open(path)?)?,
             _ => {
@@ -130,7 +130,7 @@ impl Dataset {
                 self.name
             )));
         }
-        self.questions = questions::from_json_lines(&self.open(&queries)?, Unknown::Ignore)?;
+        self.questions = questions::from_json(&self.open(&queries)?, Unknown::Ignore)?;
         let corpora = ["corpus.jsonl", "documents.jsonl"].map(|name| folder.join(name));
         self.corpus = corpora.into_iter().find(|path| path.is_file());
         self.files.extend(self.corpus.as_deref().map(FileHash::of).transpose()?);
@@ -156,7 +156,14 @@ impl Dataset {
 
     /// Hands each judgment in the file `qrels` to its question.
     fn judge_by(&mut self, qrels: Option<&Path>) -> Result<()> {
-        let rows = qrels.map(|path| qrels::read(&self.open(path)?)).transpose()?;
+        let rows = qrels.map(|path| qrels::read(&self.open(path)?)).transpose();
+        let rows = rows.map_err(|error| match error {
+            // Only its extension said that the file holds judgments.
+            Error::Line(Problem { place, message }) if !self.has_texts => {
+                place.problem(format!("{message} (questions go in a .toml or .jsonl file)")).into()
+            }
+            other => other,
+        })?;
         let mut positions = self.positions()?;
         for (id, judgment) in rows.into_iter().flatten() {
             let at = match positions.entry(id) {

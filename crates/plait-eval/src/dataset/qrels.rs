@@ -51,7 +51,7 @@ impl Header {
     }
 }
 
-fn split(line: &str, separator: char) -> Vec<String> {
+pub(super) fn split(line: &str, separator: char) -> Vec<String> {
     // A CSV reader is costly to set up, and only quotes need one.
     if !line.contains('"') {
         return line.split(separator).map(|cell| cell.trim().to_owned()).collect();
@@ -63,9 +63,10 @@ fn split(line: &str, separator: char) -> Vec<String> {
 }
 
 fn bare_row(line: &str, place: Place) -> Result<(String, Judgment)> {
-    let mut cells: Vec<_> = line.trim().split('\t').map(str::trim).collect();
-    if cells.len() < 3 {
-        cells = line.split_whitespace().collect();
+    // trec_eval splits at any white space. Only tabs can set apart an id that holds a space.
+    let mut cells: Vec<_> = line.split_whitespace().collect();
+    if !matches!(cells[..], [_, "0" | "Q0", _, _]) && line.trim().matches('\t').count() >= 2 {
+        cells = line.trim().split('\t').map(str::trim).collect();
     }
     match cells[..] {
         [question, document, grade] | [question, _, document, grade] => {

@@ -1,8 +1,10 @@
-//! The three layouts of a file of questions.
+//! The layouts of a file of questions.
 
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
+use super::qrels::split;
 use super::record::{self, Unknown};
 use crate::Result;
 use crate::question::Question;
@@ -17,14 +19,14 @@ pub(super) fn from_toml(source: &Source) -> Result<Vec<Question>> {
         question: Vec<toml::Spanned<toml::Table>>,
     }
 
+    let place_of = source.places();
     let file: File = toml::from_str(&source.text).map_err(|error| {
         let cause = error.message().trim();
-        let place = source.place_of(error.span().map_or(0, |span| span.start));
+        let place = place_of(error.span().map_or(0, |span| span.start));
         place.problem(format!("{cause}; write each question as a TOML table under [[question]]"))
     })?;
-    let line_ends: Vec<_> = source.text.match_indices('\n').map(|(at, _)| at).collect();
     let parse = |(number, table): (usize, toml::Spanned<toml::Table>)| {
-        let place = source.place(1 + line_ends.partition_point(|&end| end < table.span().start));
+        let place = place_of(table.span().start);
         record::question(to_json(table.into_inner().into()), number, place, Unknown::Refuse)
     };
     (1..).zip(file.question).map(parse).collect()
@@ -42,27 +44,48 @@ fn to_json(value: toml::Value) -> Value {
     }
 }
 
-/// One JSON object a line.
-pub(super) fn from_json_lines(source: &Source, unknown: Unknown) -> Result<Vec<Question>> {
-    let parse = |(number, (line, text))| {
-        let place = source.place(line);
-        let value = serde_json::from_str(text).map_err(|error| {
-            let column = error.column();
-            place.problem(format!("the JSON breaks at column {column}; write one object a line"))
-        })?;
-        record::question(value, number, place, unknown)
+/// One JSON object a line, or an array of them.
+pub(super) fn from_json(source: &Source, unknown: Unknown) -> Result<Vec<Question>> {
+    let broken = |line, error: serde_json::Error| {
+        let advice = "write one object a line, or one array of objects";
+        source
+            .place(line)
+            .problem(format!("the JSON breaks at column {}; {advice}", error.column()))
     };
-    (1..).zip(source.lines()).map(parse).collect()
+    let objects: Vec<_> = if source.text.trim_start().starts_with('[') {
+        let items: Vec<&RawValue> =
+            serde_json::from_str(&source.text).map_err(|error| broken(error.line(), error))?;
+        let (place_of, start) = (source.places(), source.text.as_ptr().addr());
+        let line_of = |item: &str| place_of(item.as_ptr().addr() - start).line;
+        items.into_iter().map(|item| (line_of(item.get()), item.get())).collect()
+    } else {
+        source.lines().collect()
+    };
+    let parse = |(number, (line, text))| {
+        let value = serde_json::from_str(text).map_err(|error| broken(line, error))?;
+        record::question(value, number, source.place(line), unknown)
+    };
+    (1..).zip(objects).map(parse).collect()
 }
 
 /// An id, a tab and a text on each line.
 pub(super) fn from_topics(source: &Source) -> Result<Vec<Question>> {
     let parse = |(line, row): (usize, &str)| {
         let place = source.place(line);
-        let Some((id, text)) = row.split_once('\t') else {
-            return Err(place.problem("this is not a topic; write an id, a tab and a text").into());
+        // Quotation marks belong to the text, unless a spreadsheet put them around the id too.
+        let cells = match row.starts_with('"') {
+            true => split(row, '\t'),
+            false => row.split('\t').map(|cell| cell.trim().to_owned()).collect(),
         };
-        Ok(Question::new(id.trim().to_owned(), text.trim().to_owned(), place))
+        match &cells[..] {
+            [id, text, rest @ ..] if rest.iter().all(String::is_empty) => {
+                Ok(Question::new(id.clone(), text.clone(), place))
+            }
+            _ => {
+                let advice = "this is not a topic; write an id, a tab and a text, and nothing more";
+                Err(place.problem(advice).into())
+            }
+        }
     };
     source.lines().map(parse).collect()
 }

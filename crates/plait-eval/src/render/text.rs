@@ -208,6 +208,9 @@ pub fn tuning(tuning: &Tuning) -> String {
         };
         let p = p_value(comparison.p);
         verdict += &format!("\nHeld out, {metric} changes by {gain:+.3}, {judged} (p {p}).\n");
+        if !tuning.holds_up() {
+            verdict += "They do worse there, so the current settings stay.\n";
+        }
     }
     format!("{}{table}\n{verdict}", heading(&tuning.data, Some(&tuning.index)))
 }

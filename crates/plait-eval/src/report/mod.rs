@@ -97,6 +97,8 @@ pub struct Setup {
     pub metrics: Vec<Metric>,
     /// How many hits were delivered.
     pub k: usize,
+    /// The variant that a search runs under the index's settings.
+    pub in_use: Option<&'static str>,
     /// The date of the questions that have none.
     pub as_of: Option<Timestamp>,
     /// The caller of the questions that have none.
@@ -157,6 +159,7 @@ pub(crate) struct Column {
 pub(crate) struct Snapshot {
     pub info: plait::Info,
     pub as_of: Timestamp,
+    pub in_use: Variant,
     pub has_vectors: bool,
     pub probes: Vec<Probe>,
 }
@@ -192,6 +195,7 @@ impl<'a> Report<'a> {
             setup: Setup {
                 metrics: observer.metrics.to_vec(),
                 k: observer.k,
+                in_use: snapshot.as_ref().map(|snapshot| snapshot.in_use.name()),
                 as_of: snapshot.as_ref().map(|snapshot| snapshot.as_of),
                 caller: Some(plan.caller.clone()).filter(|caller| *caller != Default::default()),
                 filter: plan.filter.clone(),

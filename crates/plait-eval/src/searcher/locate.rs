@@ -1,8 +1,8 @@
 //! Works out what each judgment stands for in an index, however that is chunked.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
+use percent_encoding::percent_decode_str;
 use plait::Index;
 use plait_core::Result;
 use plait_core::access::Caller;
@@ -56,18 +56,24 @@ fn locate<'a>(
     query: &Query,
     caller: &Caller,
 ) -> Result<(Target<'a>, Standing)> {
-    let id = judgment.document.as_str();
-    let holds = |document| index.contains(document, caller.tenant());
+    let holds = |document: &str| index.contains(document, caller.tenant());
+    // TREC's judgments spell an id as a run does.
+    let decoded = percent_decode_str(&judgment.document).decode_utf8_lossy();
+    let is_encoded = decoded != judgment.document && !holds(&judgment.document)?;
+    let id = if is_encoded { &*decoded } else { &judgment.document };
     let (document, tag) = match Tag::split(id) {
         Some((document, tag)) if !holds(id)? => (document, Some(tag)),
         _ => (id, None),
     };
     let is_part = tag.is_some() || judgment.part.is_some();
-    let mut target = Target { document: Cow::Borrowed(document), ranges: is_part.then(Vec::new) };
+    let mut target =
+        Target { document: document.to_owned().into(), ranges: is_part.then(Vec::new) };
 
     let passages = index.passages_of(document, query, caller)?;
     if passages.is_empty() {
-        let unknown = Standing::Unknown("is not in the index; check the id, or index the document");
+        let unknown = Standing::Unknown(
+            "is not in the index; write the id as `plait search` shows it, or index the document",
+        );
         return Ok((target, if holds(document)? { Standing::Hidden } else { unknown }));
     }
     let (span, advice) = match (&judgment.part, tag) {

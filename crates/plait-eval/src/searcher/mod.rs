@@ -161,6 +161,17 @@ impl<'a> Searcher<'a> {
     }
 }
 
+/// Refuses judgments of which the index holds no piece, since every figure would be zero.
+pub(crate) fn check_fit(questions: &[Question], problems: &[Problem]) -> Result<()> {
+    let judgments: usize = questions.iter().map(|question| question.judgments.len()).sum();
+    match problems {
+        [first, _, ..] if problems.len() == judgments => Err(Error::Invalid(format!(
+            "none of the {judgments} judgments fits the index: {first}"
+        ))),
+        _ => Ok(()),
+    }
+}
+
 /// Names the question in an error that may be its own doing.
 fn blame(question: &Question, error: plait_core::Error) -> Error {
     use plait_core::Error::{CallerRequired, NoQueryVector, OpenIndex, VectorSize};

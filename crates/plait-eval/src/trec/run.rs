@@ -89,15 +89,22 @@ struct Row<'a> {
 }
 
 fn rows(source: &Source) -> impl Iterator<Item = Result<Row<'_>, Problem>> {
-    source.lines().filter(|(_, text)| !text.starts_with('#')).map(|(line, text)| {
+    source.lines().filter(|(_, text)| !text.trim_start().starts_with('#')).map(|(line, text)| {
         let mut cells = text.split_ascii_whitespace();
-        let [Some(question), _, Some(document), _, Some(score), Some(_), None] =
-            std::array::from_fn(|_| cells.next())
-        else {
-            return Err(source.place(line).problem(
-                "this is not a line of a run; write `QUESTION Q0 DOCUMENT RANK SCORE TAG`, with \
-                 %20 for a space in an id",
-            ));
+        let is_number = |cell: &str| cell.parse::<f64>().is_ok();
+        let (question, document, score) = match std::array::from_fn(|_| cells.next()) {
+            // trec_eval ignores what follows the tag, and so misreads an id that holds a space.
+            [Some(question), _, Some(document), Some(rank), Some(score), Some(tag), more]
+                if more.is_none() || (is_number(rank) && !is_number(tag)) =>
+            {
+                (question, document, score)
+            }
+            _ => {
+                return Err(source.place(line).problem(
+                    "this is not a line of a run; write `QUESTION Q0 DOCUMENT RANK SCORE TAG`, \
+                     with %20 for a space in an id",
+                ));
+            }
         };
         match score.parse::<f64>() {
             // Adding zero turns -0 into 0, so that the two tie.

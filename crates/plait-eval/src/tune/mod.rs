@@ -14,12 +14,14 @@ use serde::Serialize;
 
 use crate::question::Question;
 use crate::report::{Data, Refusals};
-use crate::searcher::{Asked, Searcher};
+use crate::searcher::{Asked, Searcher, check_fit};
 use crate::stats::{self, Comparison, mean};
 use crate::{Dataset, Error, Metric, Plan, Problem, Result};
 
 /// With fewer judged questions, a choice among dozens of settings would be noise.
 const MIN_QUESTIONS: usize = 20;
+/// With fewer unanswerable questions, one or two of them would decide when every search refuses.
+const MIN_UNANSWERABLE: usize = 10;
 /// A setting must gain this much to replace the one in use, so that noise changes little.
 const MIN_GAIN: f64 = 0.001;
 const CONVEX_SHARES: [u8; 9] = [5, 4, 6, 3, 7, 2, 8, 1, 9];
@@ -75,8 +77,8 @@ pub struct Half {
 }
 
 /// Chooses the fusion, its weights and constant, and each branch's depth, for the plan's first
-/// metric. If there are unanswerable questions, also fits the confidence below which a search
-/// refuses. Nothing is written: pass [`Trial::options`] to `Index::save_options` for that.
+/// metric. With enough unanswerable questions, also fits the confidence below which a search
+/// refuses. Nothing is written: [`Tuning::save`] does that.
 pub fn tune<'a>(dataset: &'a Dataset, index: &Index, plan: &Plan) -> Result<Tuning<'a>> {
     let searcher = Searcher::new(index, dataset, plan)?;
     let judged = dataset.questions.iter().filter(|question| question.is_answerable()).count();
@@ -87,7 +89,7 @@ pub fn tune<'a>(dataset: &'a Dataset, index: &Index, plan: &Plan) -> Result<Tuni
         )));
     }
     let current = Options { offset: None, ..searcher.shared };
-    let Settings { k, mode, .. } = Settings::resolve(current)?;
+    let Settings { k, mode, min_confidence, .. } = Settings::resolve(current)?;
     let tuner = Tuner { searcher: &searcher, metric: plan.metrics(k)[0] };
     let is_fused = searcher.has_vectors && matches!(mode, Mode::Auto | Mode::Hybrid);
     // Models load on first use, which is better done once than by every thread.
@@ -95,20 +97,32 @@ pub fn tune<'a>(dataset: &'a Dataset, index: &Index, plan: &Plan) -> Result<Tuni
     let ask = |half: Vec<_>| half.into_par_iter().map(|q| searcher.ask(q, true)).collect();
     let [tuning, held_out]: [Result<Vec<_>>; 2] = halves(dataset).map(ask);
     let (tuning, held_out) = (tuning?, held_out?);
+    let problems: Vec<_> =
+        tuning.iter().chain(&held_out).flat_map(|asked| asked.problems.clone()).collect();
+    check_fit(&dataset.questions, &problems)?;
+    let mut warnings = dataset.warnings.clone();
+    warnings.extend(problems.iter().map(Problem::to_string));
 
     // The reranker would make each trial slow, and gains from any better first stage.
     let first_stage = Options { rerank: Some(false), ..current };
     let (mut tuned, trials) = tuner.climb(&tuning, first_stage, is_fused)?;
     tuned.rerank = current.rerank;
-    if tuning.iter().any(|asked| asked.judge.question.unanswerable) {
-        let answers = tuner.answer(tuning.iter().collect(), tuned)?;
-        tuned.min_confidence = Some(threshold::fit(&answers));
+    match dataset.questions.iter().filter(|question| question.unanswerable).count() {
+        0 => {}
+        count @ ..MIN_UNANSWERABLE => warnings.push(format!(
+            "min_confidence is left as it is: fitting it takes {MIN_UNANSWERABLE} unanswerable \
+             questions, and this set has {count}"
+        )),
+        _ => {
+            let answers = tuner.answer(tuning.iter().collect(), tuned)?;
+            tuned.min_confidence =
+                threshold::fit(&answers, min_confidence).or(current.min_confidence);
+        }
     }
     let (current, before) = tuner.trial(current, &tuning, &held_out)?;
     let (tuned, after) = tuner.trial(tuned, &tuning, &held_out)?;
     searcher.check_unchanged()?;
 
-    let problems = tuning.iter().chain(&held_out).flat_map(|asked| &asked.problems);
     Ok(Tuning {
         version: env!("CARGO_PKG_VERSION"),
         data: Data::of(dataset),
@@ -117,12 +131,7 @@ pub fn tune<'a>(dataset: &'a Dataset, index: &Index, plan: &Plan) -> Result<Tuni
         current,
         tuned,
         comparison: stats::compare(&[("current", before), ("tuned", after)]).remove(0),
-        warnings: dataset
-            .warnings
-            .iter()
-            .cloned()
-            .chain(problems.map(Problem::to_string))
-            .collect(),
+        warnings,
         index: searcher.info.clone(),
     })
 }
@@ -241,6 +250,19 @@ fn widen(options: Options, depth: usize) -> Options {
 }
 
 impl Tuning<'_> {
+    /// Whether the chosen settings do at least as well as the current ones on the half held out.
+    pub fn holds_up(&self) -> bool {
+        self.tuned.held_out.score >= self.current.held_out.score
+    }
+
+    /// Makes the chosen settings the index's own, if they [hold up](Self::holds_up).
+    pub fn save(&self, index: &Index) -> Result<()> {
+        if self.holds_up() {
+            index.save_options(self.tuned.options)?;
+        }
+        Ok(())
+    }
+
     /// The settings that tuning changed, by their names in `plait.toml`.
     pub fn changes(&self) -> BTreeMap<String, serde_json::Value> {
         let current = serde_json::json!(self.current.options);

@@ -6,18 +6,23 @@ use super::Answer;
 const WRONG_REFUSALS: usize = 2;
 
 /// The threshold that refuses the most unanswerable questions, and at most 2% of the answerable.
-pub(super) fn fit(answers: &[Answer]) -> f64 {
+/// `None` if the `current` one does as well.
+pub(super) fn fit(answers: &[Answer], current: f64) -> Option<f64> {
     let mut answerable: Vec<_> =
         answers.iter().filter(|a| a.question.is_answerable()).map(|a| a.confidence).collect();
     answerable.sort_unstable_by(f64::total_cmp);
     let ceiling = answerable[answerable.len() * WRONG_REFUSALS / 100];
 
     let unanswerable = answers.iter().filter(|a| a.question.unanswerable).map(|a| a.confidence);
-    let Some(last_refused) = unanswerable.filter(|&c| c < ceiling).max_by(f64::total_cmp) else {
-        return 0.0;
-    };
+    let last_refused = unanswerable.filter(|&c| c < ceiling).max_by(f64::total_cmp);
+    if current <= ceiling && last_refused.is_none_or(|last| last < current) {
+        return None;
+    }
+    let Some(last_refused) = last_refused else { return Some(ceiling) };
     // Any value up to the next answerable question does as well here. Halfway is the safest bet
     // for questions to come.
     let next = answerable.iter().copied().find(|&c| c > last_refused).unwrap_or(ceiling);
-    last_refused.midpoint(next).max(last_refused.next_up())
+    let halfway = last_refused.midpoint(next).max(last_refused.next_up());
+    let short = (halfway * 1e3).round() / 1e3;
+    Some(if last_refused < short && short <= next { short } else { halfway })
 }

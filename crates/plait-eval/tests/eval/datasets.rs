@@ -49,6 +49,7 @@ fn judgments_read_the_same_however_they_were_saved() {
         "My judgments;;\n\nQuery ID;Corpus-ID;Score\n1;x;2,0\n;;\n3;y;0\n",
         "score,\"corpus-id\",qid,note\n2.0,\"x\",1,\"good, this\"\n0,y,3,\n",
         "1 0 x 2\n3  0  y 0\n",
+        "1 0\tx\t2\r3 0\ty\t0\r",
         "1\tQ0\tx\t2E+00\n3\tQ0\ty\t0\n",
     ] {
         assert_eq!(read(qrels), clean, "{qrels:?}");
@@ -128,6 +129,20 @@ fn topics_take_their_judgments_from_another_file() {
     let dataset = Dataset::read(&topics, &Selection { qrels, ..Selection::default() }).unwrap();
     assert_eq!(dataset.questions[0].text, "organised crime");
     assert_eq!(dataset.questions[0].judgments[0].document, "d");
+
+    let read = |topics| Dataset::read(&folder.write("topics.tsv", topics), &dataset.selection);
+    let quoted = read("\"301\"\t\"organised crime\"\t\r\n").unwrap();
+    assert_eq!(quoted.fingerprint(), dataset.fingerprint());
+    assert_says(read("301\torganised crime\ta remark").unwrap_err(), &["topics.tsv:1:"]);
+}
+
+#[test]
+fn questions_may_be_a_json_array_but_not_a_table() {
+    let folder = Folder::new();
+    let array = "[\n {\"text\": \"x\",\n  \"relevant\": \"d\"},\n {\"text\": \"y\", \"relevant\": \"e\"}\n]";
+    let questions = folder.dataset("q.json", array).unwrap().questions;
+    assert_eq!(questions.iter().map(|it| it.place.line).collect::<Vec<_>>(), [2, 4]);
+    assert_says(folder.dataset("q.csv", "question,document\nx,d").unwrap_err(), &[".toml"]);
 }
 
 #[test]

@@ -71,11 +71,20 @@ fn weights_must_fit_the_runs() {
 }
 
 #[test]
+fn comments_and_what_follows_the_tag_are_ignored_as_in_trec_eval() {
+    let run = Folder::new().run("run", "  # made by bm25\nq Q0 a 1 1 t 12 ms\n");
+    assert_eq!(fuse(&[run], &RRF).unwrap().0[0].1[0].item, "a");
+}
+
+#[test]
 fn a_bad_run_is_refused_with_file_and_line() {
     let folder = Folder::new();
-    for (line, cause) in
-        [("q Q0 b 2 t", "not a line"), ("q Q0 b c 2 1 t", "%20"), ("q Q0 b 2 NaN t", "\"NaN\"")]
-    {
+    for (line, cause) in [
+        ("q Q0 b 2 t", "not a line"),
+        ("q Q0 b c 2 1 t", "%20"),
+        ("q Q0 part 3 2 1 t", "%20"),
+        ("q Q0 b 2 NaN t", "\"NaN\""),
+    ] {
         let error = Run::read(&folder.write("run", format!("q Q0 a 1 1 t\n{line}"))).unwrap_err();
         assert_says(error, &["run:2:", cause]);
     }

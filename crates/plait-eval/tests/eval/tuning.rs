@@ -59,3 +59,31 @@ fn a_handful_of_questions_is_refused() {
     let error = tune(&dataset, &circle(&folder), &Plan::default()).unwrap_err();
     assert_says(error, &["too few questions", "has 6"]);
 }
+
+#[test]
+fn a_few_unanswerable_questions_leave_the_threshold_alone() {
+    let folder = Folder::new();
+    let answerable = (0..20).map(|at| json!({"text": word(at), "relevant": format!("d{at}")}));
+    let unanswerable = (0..4).map(|_| json!({"text": "lasagne", "unanswerable": true}));
+    let dataset = folder.questions(answerable.chain(unanswerable));
+    let tuning = tune(&dataset, &circle(&folder), &Plan::default()).unwrap();
+    assert_eq!(tuning.tuned.options.min_confidence, None);
+    assert_says(&tuning.warnings[0], &["min_confidence", "has 4"]);
+}
+
+#[test]
+fn settings_that_do_worse_on_the_half_held_out_are_not_saved() {
+    let folder = Folder::new();
+    let index = circle(&folder);
+    // Classes are dealt in turn, so one half has the right words and the other the right directions.
+    let dataset = folder.questions((0..40).map(|at| {
+        let (text, step) = if at % 2 == 0 { (at + 20, at) } else { (at, at + 20) };
+        let (vector, class) = (direction(step as f32 * 6.0), format!("{at:02}"));
+        json!({"text": word(text), "vector": vector, "relevant": format!("d{at}"), "class": class})
+    }));
+    let options = Options { weights: Some([0.8, 0.2]), ..Options::default() };
+    let tuning = tune(&dataset, &index, &Plan { options, ..Plan::default() }).unwrap();
+    assert!(!tuning.changes().is_empty() && !tuning.holds_up());
+    tuning.save(&index).unwrap();
+    assert_eq!(index.options(), Options::default());
+}

@@ -229,7 +229,7 @@ class Index:
         save: bool = False,
         **options: Unpack[TuneOptions],
     ) -> Tuning:
-        """Fits fusion to judged questions. `save` makes the result the index's settings."""
+        """Fits fusion to judged questions. `save` keeps the result, unless it is worse held out."""
         with question_file(questions) as path, Follower(False) as follower:
             return Tuning(*self._native.tune(path, caller, save, options, follower))
 

@@ -226,6 +226,7 @@ class Info(Fields):
     generation: int
     access: Literal["open", "restricted"] | None
     model: dict[str, str] | None
+    context_model: str | None
     dimension: int | None
     tenants: int
     documents: int

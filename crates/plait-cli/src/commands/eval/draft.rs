@@ -5,8 +5,9 @@ use std::io::Write;
 use anyhow::{Result, bail};
 use plait_eval::draft::{Drafting, draft};
 
-use super::{Experiment, write_file};
+use super::write_file;
 use crate::arguments::Global;
+use crate::experiment::Experiment;
 use crate::llm::LlmFlags;
 use crate::output::{self, Status, count};
 use crate::progress;

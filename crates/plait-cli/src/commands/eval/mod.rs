@@ -1,4 +1,4 @@
-//! `plait eval`, and the flags that it shares with `plait tune`.
+//! `plait eval`
 
 mod draft;
 
@@ -8,19 +8,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use clap::Args;
-use plait::{Index, LlmOptions, Options, Timestamp};
+use plait::{Index, LlmOptions};
 use plait_eval::answers::{Answers, Models, evaluate_answers};
 use plait_eval::trec::Run;
-use plait_eval::{Baseline, Dataset, Metric, Plan, Report, Selection, Variant, evaluate, render};
+use plait_eval::{Baseline, Dataset, Metric, Plan, Report, Variant, evaluate, render};
 
-use crate::arguments::{Global, Ranking, Who};
-use crate::corpus::Corpus;
+use crate::arguments::Global;
+use crate::experiment::{Experiment, warn};
 use crate::llm::LlmFlags;
 use crate::output::{self, Status};
 use crate::progress;
-
-/// A data set that fits its index badly should not bury the report.
-const MAX_WARNINGS_SHOWN: usize = 10;
 
 #[derive(Args)]
 #[command(mut_arg("dataset", |it| it.required(false).required_unless_present("draft")))]
@@ -64,84 +61,6 @@ pub struct Arguments {
     llm: LlmFlags,
 }
 
-/// The questions, the documents, and what all searches share.
-#[derive(Args)]
-#[command(about = None)]
-pub struct Experiment {
-    /// A BEIR folder, a file of questions (TOML or JSON Lines), TREC topics, or qrels alone
-    #[arg(required = true)]
-    dataset: Option<PathBuf>,
-    /// The judgments, if they stand in a file of their own
-    #[arg(long, value_name = "FILE")]
-    qrels: Option<PathBuf>,
-    /// Which of a BEIR folder's qrels to use [default: test]
-    #[arg(long, value_name = "NAME", conflicts_with = "qrels")]
-    split: Option<String>,
-    /// Use only this many questions, drawn at random
-    #[arg(long, value_name = "N")]
-    sample: Option<usize>,
-    /// Decides every random draw
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
-    /// Leave out a document whose id is the question's own, as ArguAna and Quora need
-    #[arg(long)]
-    ignore_identical_ids: bool,
-    /// How many hits each search delivers [default: 5]
-    #[arg(short, value_name = "N")]
-    k: Option<usize>,
-    /// A condition on every search, as in `plait search`
-    #[arg(long, value_name = "CONDITION")]
-    filter: Vec<String>,
-    /// A preference of every search, as in `plait search`
-    #[arg(long, value_name = "CONDITION")]
-    prefer: Vec<String>,
-    /// When the questions that name no date are asked [default: now]
-    #[arg(long, value_name = "DATE", value_parser = plait::parse_time)]
-    as_of: Option<Timestamp>,
-    #[command(flatten)]
-    who: Who,
-    #[command(flatten)]
-    ranking: Ranking,
-    #[command(flatten)]
-    corpus: Corpus,
-}
-
-impl Experiment {
-    pub fn dataset(&self) -> plait_eval::Result<Dataset> {
-        let Self { sample, seed, .. } = *self;
-        let (qrels, split) = (self.qrels.clone(), self.split.clone());
-        let path = self.dataset.as_deref().expect("only --draft goes without a data set");
-        Dataset::read(path, &Selection { qrels, split, sample, seed })
-    }
-
-    pub fn plan(&self) -> Plan {
-        Plan {
-            options: Options { k: self.k, ..self.ranking.options() },
-            filter: self.filter.clone(),
-            prefer: self.prefer.clone(),
-            as_of: self.as_of,
-            caller: self.who.caller(),
-            ignore_identical_ids: self.ignore_identical_ids,
-            ..Plan::default()
-        }
-    }
-
-    /// The index, and the status to end with if nothing else goes wrong.
-    pub fn open(&self, global: &Global, dataset: &Dataset) -> Result<(Index, Status)> {
-        dataset.check_searchable()?;
-        // The default index may lie there for any reason, but another was chosen.
-        let is_chosen = global.index != Path::new(".plait") && Index::exists(&global.index)?;
-        Ok(self.corpus.open(global, dataset.corpus.as_deref().filter(|_| !is_chosen))?)
-    }
-}
-
-pub fn warn(warnings: &[String]) {
-    warnings.iter().take(MAX_WARNINGS_SHOWN).for_each(|warning| output::warning(warning));
-    if let more @ 1.. = warnings.len().saturating_sub(MAX_WARNINGS_SHOWN) {
-        output::warning(&format!("{more} more are not shown; --json lists them all"));
-    }
-}
-
 impl Arguments {
     pub fn run(self, global: &Global) -> Result<Status> {
         if self.draft {
@@ -177,11 +96,8 @@ impl Arguments {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error.into()),
             _ => saved?,
         }
-        let failures = failures.transpose()?.unwrap_or_default();
-        failures.iter().for_each(|failure| output::error(failure));
-        Ok(status
-            .filter(|&status| status != Status::Done)
-            .unwrap_or(Status::found(failures.is_empty())))
+        let verdict = failures.transpose()?.as_deref().map(announce);
+        Ok(status.max(verdict).unwrap_or(Status::Done))
     }
 
     fn answer<'a>(&self, dataset: &'a Dataset, index: &Index, plan: &Plan) -> Result<Answers<'a>> {
@@ -201,6 +117,15 @@ impl Arguments {
             evaluate_answers(dataset, index, plan, models, progress)
         })?)
     }
+}
+
+/// Says how the check against a baseline went.
+fn announce(failures: &[String]) -> Status {
+    failures.iter().for_each(|failure| output::error(failure));
+    if failures.is_empty() {
+        output::note("no figure is worse than the baseline's, and nothing forbidden was shown");
+    }
+    Status::found(failures.is_empty())
 }
 
 fn save(report: &Report, html: Option<&Path>, run_folder: Option<&Path>) -> Result<()> {

@@ -178,3 +178,10 @@ fn a_long_document_and_a_wordy_model_stay_within_every_limit() {
         assert!(document.contains(&passage[2..100]));
     }
 }
+
+#[test]
+fn info_names_the_model_that_wrote_the_contexts() {
+    let (folder, server) = (holding(REPORT), Server::start(reader));
+    index(&folder, "none", Some(&server), &["--llm-model", "scribe"]).exits(0);
+    assert_eq!(folder.run(&["info", "--json"]).json()["context_model"], "scribe");
+}
