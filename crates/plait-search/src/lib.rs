@@ -79,3 +79,9 @@ pub use crate::ingest::{Action, AddOptions, ContextWork, Planned, Progress, Repo
 pub use crate::loader::load_embedder;
 pub use crate::manage::{Info, ModelInfo};
 pub use crate::models::NO_MODEL;
+
+/// Has `cargo test` compile the manual's Rust examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/reference/models.md")]
+struct Manual;
