@@ -8,6 +8,7 @@ pub mod document;
 mod error;
 pub mod filter;
 pub mod fusion;
+pub mod host;
 pub mod model;
 pub mod passage;
 pub mod pipeline;

@@ -64,6 +64,11 @@ impl Index {
         Ok(self.store.settings()?.access)
     }
 
+    /// The name of the language model that wrote the passages' contexts, if one did.
+    pub fn context_model(&self) -> Result<Option<String>> {
+        Ok(self.store.settings()?.context_model)
+    }
+
     /// Whether the index holds this document, whoever may read it.
     pub fn contains(&self, document: &str, tenant: Option<&str>) -> Result<bool> {
         Ok(self.store.entries(&[DocumentKey::new(tenant, document)])?[0].is_some())

@@ -170,8 +170,9 @@ pub struct NewDocument {
     pub passages: Vec<NewPassage>,
 }
 
-/// A passage that is ready to be stored.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A passage that is ready to be stored. A cluster keeps it as JSON, so its fields' names are part
+/// of a stored form.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NewPassage {
     /// Unique in its document.
     pub tag: Tag,
@@ -190,6 +191,7 @@ pub struct NewPassage {
     /// Covers the text that the model read, so that the vector can be used again.
     pub embedded: Option<Digest>,
     /// Its vector.
+    #[serde(skip)]
     pub vector: Option<UnitVector>,
 }
 
