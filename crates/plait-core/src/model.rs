@@ -34,6 +34,16 @@ pub struct ModelProfile {
     pub related_similarity: f32,
 }
 
+impl ModelProfile {
+    /// A cosine on this model's own scale, where 0 is typical of unrelated texts and 1 of a question
+    /// and its answer. `None` if the probes showed no difference between the two.
+    pub fn similarity(&self, cosine: f64) -> Option<f64> {
+        let unrelated = f64::from(self.unrelated_similarity);
+        let span = f64::from(self.related_similarity) - unrelated;
+        (span > 0.0).then(|| (cosine - unrelated) / span)
+    }
+}
+
 /// A text's vector.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Embedding {

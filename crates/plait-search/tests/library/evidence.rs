@@ -211,6 +211,23 @@ fn an_unrelated_question_gets_near_misses_and_no_hits() {
 }
 
 #[test]
+fn a_paraphrase_needs_no_shared_word_with_or_without_the_reranker() {
+    let reranker = LocalReranker::load_from(plait::DEFAULT_RERANKER, &locations()).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let index = Index::builder(&folder).embedder(minilm()).reranker(std::sync::Arc::new(reranker));
+    let index = index.create().unwrap();
+    let leave = ("leave", "Parental leave lasts sixteen weeks.");
+    let added = index.add(documents([leave, ("pay", "Salaries arrive on the last working day.")]));
+    assert!(added.unwrap().skipped.is_empty());
+    for rerank in [false, true] {
+        let options = Options { rerank: Some(rerank), ..Options::default() };
+        let ask = |text| index.search(&Query { options, ..Query::new(text) }, &Caller::anonymous());
+        assert_eq!(hit_documents(&ask("time off for a new baby").unwrap()).first(), Some(&"leave"));
+        assert_eq!(ask("how do volcanoes form").unwrap().outcome, Outcome::NoEvidence);
+    }
+}
+
+#[test]
 fn a_passage_with_every_word_is_evidence_at_any_threshold() {
     let options = Options { min_confidence: Some(1.0), ..Options::default() };
     let index = routers();
