@@ -40,6 +40,9 @@ pub struct Response {
     /// Every candidate in its final order, whatever the outcome, before k and the budget cut it.
     #[serde(skip)]
     pub ranking: Vec<Candidate>,
+    /// The query's embedding, if the search had to make one.
+    #[serde(skip)]
+    pub embedding: Option<Vec<f32>>,
 }
 
 impl Response {
@@ -58,6 +61,7 @@ impl Response {
             timings_ms: Timings::default(),
             trace: explain.then(Vec::new),
             ranking: Vec::new(),
+            embedding: None,
         }
     }
 

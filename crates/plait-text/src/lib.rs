@@ -9,7 +9,7 @@ mod outline;
 mod read;
 mod word_list;
 
-pub use analysis::TextAnalyzer;
+pub use analysis::{TextAnalyzer, is_unspaced};
 pub use chunk::{ChunkOptions, chunk, sentences, whole};
 pub use plait_core::model::estimate_tokens;
 pub use read::{

@@ -17,7 +17,6 @@ mod search;
 mod texts;
 mod weights;
 
-use std::borrow::Cow;
 use std::time::Instant;
 
 use self::recheck::{Recheck, Vetted};
@@ -80,24 +79,20 @@ impl Pipeline<'_> {
         let route =
             route::choose(query, &analyzed, settings.mode, self.models.profile().is_some())?;
 
-        let (mut vector, mut embed_ms, mut cut) = (None, 0.0, false);
-        if route::needs_vector(route) {
-            vector = query.vector.as_deref().map(Cow::Borrowed);
-            if vector.is_none() {
-                let embedding = timed(&mut embed_ms, || self.embed_query(&query.text))?;
-                cut = embedding.as_ref().is_some_and(|embedding| embedding.truncated);
-                vector = embedding.map(|embedding| Cow::Owned(embedding.vector));
-            }
+        let (mut embedding, mut embed_ms) = (None, 0.0);
+        if route::needs_vector(route) && query.vector.is_none() {
+            embedding = timed(&mut embed_ms, || self.embed_query(&query.text))?;
         }
-
-        let vector = vector.as_deref();
+        let given = query.vector.as_deref().filter(|_| route::needs_vector(route));
+        let vector = given.or(embedding.as_ref().map(|embedding| &*embedding.vector));
         let search = Search { pipeline: self, query, analyzed: &analyzed, vector, settings, route };
         let (mut response, recheck_ms) =
             self.read_vetted(query, caller, |view, recheck| search.run(view, recheck))?;
-        if cut {
+        if embedding.as_ref().is_some_and(|embedding| embedding.truncated) {
             let warning = "the query is longer than the embedder reads, which ignored its end";
             response.warnings.push(warning.into());
         }
+        response.embedding = embedding.map(|embedding| embedding.vector);
         response.timings_ms.embed = embed_ms;
         response.timings_ms.recheck = recheck_ms;
         response.timings_ms.total = started.elapsed().as_secs_f64() * 1e3;

@@ -3,7 +3,7 @@
 use plait_core::analysis::{Analyzer, PassageTerms, Term};
 use plait_core::document::PassageText;
 use plait_core::response::Hit;
-use plait_text::TextAnalyzer;
+use plait_text::{TextAnalyzer, is_unspaced};
 use rustc_hash::FxHashSet;
 
 use super::answer::{Citation, Problem, Uncited};
@@ -151,9 +151,4 @@ pub(super) fn words(text: &str) -> String {
     }
     end_word(&mut words);
     words
-}
-
-/// Thai, Lao, Myanmar, Khmer and the East Asian scripts, where a word may end at any character.
-pub(super) fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{2e80}'..='\u{d7ff}')
 }

@@ -138,7 +138,7 @@ fn marks(answer: &str) -> Vec<(Range<usize>, Mark<'_>)> {
 
 /// Whether a quotation mark that touches this character is an apostrophe or an inch mark.
 fn is_spaced_script(c: char) -> bool {
-    c.is_alphanumeric() && !super::check::is_unspaced(c)
+    c.is_alphanumeric() && !plait_text::is_unspaced(c)
 }
 
 fn quotation(text: &str, follows_word: bool) -> Option<(usize, Mark<'_>)> {

@@ -5,8 +5,9 @@ use std::ops::Range;
 use plait_core::Result;
 use plait_core::analysis::{Analyzer, PassageTerms, QueryTerm};
 use plait_core::document::PassageText;
-use plait_core::model::Role;
+use plait_core::model::{Embedder, Role};
 use plait_core::pipeline::Models;
+use plait_core::query::Query;
 use plait_core::response::{Because, Hit, Response, Route};
 use plait_text::TextAnalyzer;
 
@@ -33,19 +34,22 @@ struct Sentence<'a> {
     score: f32,
 }
 
-pub(super) fn best_sentences(index: &Index, question: &str, search: Response) -> Result<Answer> {
+pub(super) fn best_sentences(index: &Index, query: &Query, search: Response) -> Result<Answer> {
     let mut sentences = sentences(&search.hits);
-    score_words(question, &mut sentences);
-    if matches!(search.route, Route::Hybrid | Route::Dense) {
+    score_words(&query.text, &mut sentences);
+    if matches!(search.route, Route::Hybrid | Route::Dense)
+        && let Some(question) = search.embedding.as_ref().or(query.vector.as_ref())
+        && let Some(embedder) = index.models.embedder()?
+    {
         sentences.sort_by(|a, b| b.score.total_cmp(&a.score));
         let best = sentences.len().min(MOST_EMBEDDED);
-        score_meaning(index, question, &mut sentences[..best])?;
+        score_meaning(embedder, question, &mut sentences[..best])?;
     }
     sentences.iter_mut().for_each(|it| it.score *= RANK_DISCOUNT.powi(it.place as i32));
     sentences.sort_by(|a, b| b.score.total_cmp(&a.score));
 
     // What is said of AUTH-471 is no answer about AUTH-417, however alike it sounds.
-    let names_code = !TextAnalyzer.identifiers(question).is_empty();
+    let names_code = !TextAnalyzer.identifiers(&query.text).is_empty();
     let is_exact = |it: &Sentence| search.hits[it.place].ranks.exact.is_some();
     let must_be_exact = names_code && sentences.iter().any(is_exact);
     let mut eligible = sentences.iter().filter(|it| !must_be_exact || is_exact(it)).peekable();
@@ -137,17 +141,18 @@ fn score_words(question: &str, sentences: &mut [Sentence<'_>]) {
 }
 
 /// Adds each sentence's likeness to the question, on the model's own scale from 0 to about 1.
-fn score_meaning(index: &Index, question: &str, sentences: &mut [Sentence<'_>]) -> Result<()> {
-    let Some((embedder, question)) = index.models.embedder()?.zip(index.embed_query(question)?)
-    else {
-        return Ok(());
-    };
+fn score_meaning(
+    embedder: &dyn Embedder,
+    question: &[f32],
+    sentences: &mut [Sentence<'_>],
+) -> Result<()> {
+    // A caller's own vector may have any length.
+    let length = question.iter().map(|x| x * x).sum::<f32>().sqrt();
     let texts: Vec<_> = sentences.iter().map(|sentence| sentence.text).collect();
-    let profile = embedder.profile();
-    let span = (profile.related_similarity - profile.unrelated_similarity).max(f32::EPSILON);
     for (sentence, embedding) in sentences.iter_mut().zip(embedder.embed(&texts, Role::Passage)?) {
-        let cosine: f32 = embedding.vector.iter().zip(&question).map(|(a, b)| a * b).sum();
-        sentence.score += ((cosine - profile.unrelated_similarity) / span).max(0.0);
+        let dot: f32 = embedding.vector.iter().zip(question).map(|(a, b)| a * b).sum();
+        let similarity = embedder.profile().similarity((dot / length).into());
+        sentence.score += similarity.unwrap_or(0.0).max(0.0) as f32;
     }
     Ok(())
 }

@@ -69,7 +69,7 @@ impl Index {
             // An offset may leave no hit, even where there is evidence.
             _ if search.hits.is_empty() => Answer::refusal(AnswerOutcome::NoEvidence, search),
             Some(llm) => return write(llm, &query.text, search, on_text),
-            None => extract::best_sentences(self, &query.text, search)?,
+            None => extract::best_sentences(self, query, search)?,
         };
         // The text is whole, so there is nothing left to break off.
         let _ = on_text.map(|on_text| on_text(&answer.text));

@@ -89,6 +89,17 @@ fn passages_and_queries_reach_the_model_in_their_own_roles() {
 }
 
 #[test]
+fn a_quoted_answer_embeds_its_question_once() {
+    let recorder = Recorder::new("one");
+    let index = Scratch::embedded_by(recorder.clone()).holding([Document::new("a", "Kelp grows.")]);
+    let answer =
+        Index::ask(&index, &Query::new("kelp"), &plait::Caller::anonymous(), None).unwrap();
+    assert_eq!(answer.text, "Kelp grows. [1]");
+    let asked = recorder.asked.lock().unwrap();
+    assert_eq!(asked.iter().filter(|(role, _)| *role == Role::Query).count(), 1);
+}
+
+#[test]
 fn another_model_is_refused_even_with_the_same_name_and_width() {
     let index = Scratch::embedded_by(Recorder::new("one"));
     let builder = || Index::builder(index.location());

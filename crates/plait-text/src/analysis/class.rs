@@ -60,6 +60,11 @@ impl Class {
     }
 }
 
+/// Whether `c` is of a script in which a word may end at any character, such as Chinese or Thai.
+pub fn is_unspaced(c: char) -> bool {
+    !c.is_ascii() && matches!(Class::beyond_ascii(c), Class::Ideograph | Class::Unspaced)
+}
+
 /// Soft hyphens, joiners, variation selectors and the Arabic stretching stroke, none of which
 /// changes a word.
 pub(super) fn is_invisible(c: char) -> bool {

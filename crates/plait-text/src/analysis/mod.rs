@@ -20,6 +20,7 @@ use plait_core::analysis::{
 use plait_core::document::PassageText;
 use rustc_hash::FxHashSet;
 
+pub use class::is_unspaced;
 use identifier::{Speller, names};
 use scan::{Kind, tokens};
 
