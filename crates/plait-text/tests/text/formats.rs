@@ -1,11 +1,15 @@
 //! PDF, office files, web pages, source code and gzip.
 
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::ZlibEncoder;
 use plait_core::document::{Document, Format};
 use plait_text::{ChunkOptions, chunk};
 use proptest::prelude::*;
 
 use crate::files::{assert_says, document, records};
-use crate::samples::{PICTURE_PAGE, docx, gzip, pdf, pptx, text_page, xlsx, zip};
+use crate::samples::{PICTURE_PAGE, docx, gzip, pdf, pdf_of_streams, pptx, text_page, xlsx, zip};
 use crate::support::{awkward_text, seeded};
 
 /// The page, heading and text of each passage.
@@ -30,6 +34,25 @@ fn glyphs_become_words_lines_and_paragraphs() {
         0 -12 Td (417 and) Tj 0 -12 Td (wrap.) Tj 0 -30 Td 2 Tr (Outlined) Tj ET";
     let text = document("a.pdf", pdf(&[page], "")).unwrap().text;
     assert_eq!(text, "Kerned words are hyphenated in AUTH-417 and\nwrap.\n\nOutlined\n");
+}
+
+#[test]
+fn right_to_left_text_comes_in_the_order_of_reading() {
+    let seen = "BT /H 10 Tf 72 720 Td (.*$@ \\(@$\\) AB-41 @@* **$) Tj 0 -30 Td (The word *$@ stays.) Tj ET";
+    let text = document("a.pdf", pdf(&[seen], "")).unwrap().text;
+    assert_eq!(text, "בגג גאא AB-41 (בא) אבג.\n\nThe word אבג stays.\n");
+}
+
+#[test]
+fn a_pdf_stream_that_unpacks_to_too_much_is_refused() {
+    let mut packer = ZlibEncoder::new(Vec::new(), Compression::default());
+    let mut megabyte = || {
+        packer.write_all(&vec![b' '; 1 << 20]).and_then(|()| packer.flush()).unwrap();
+        std::mem::take(packer.get_mut())
+    };
+    let stream = [megabyte(), megabyte().repeat(1100)].concat();
+    let file = pdf_of_streams(&[&stream], "/Filter/FlateDecode", "");
+    assert_says(&document("a.pdf", file).unwrap_err(), &["1024 MiB"]);
 }
 
 #[test]

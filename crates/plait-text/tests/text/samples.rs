@@ -4,34 +4,49 @@ use std::io::{Cursor, Write};
 
 use zip::write::SimpleFileOptions;
 
-/// Each page is a content stream, with Helvetica as `/F`.
+/// Each page is a content stream. `/F` is Helvetica, and in `/H` the signs `@$*` are the first
+/// letters of Hebrew.
 pub fn pdf(pages: &[&str], trailer: &str) -> Vec<u8> {
+    pdf_of_streams(&pages.iter().map(|page| page.as_bytes()).collect::<Vec<_>>(), "", trailer)
+}
+
+/// `entries` go into the dictionary of each stream.
+pub fn pdf_of_streams(pages: &[&[u8]], entries: &str, trailer: &str) -> Vec<u8> {
     let kids: String = (0..pages.len()).map(|page| format!("{} 0 R ", 4 + 2 * page)).collect();
-    let mut objects = vec![
-        "<</Type/Catalog/Pages 2 0 R>>".to_owned(),
-        format!("<</Type/Pages/Kids[{kids}]/Count {}>>", pages.len()),
-        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>".to_owned(),
+    let font = "/Type/Font/Subtype/Type1/BaseFont/Helvetica";
+    let hebrew = format!(
+        "{font}/FirstChar 32/LastChar 127/Widths[{}]\
+         /Encoding<</Differences[64/uni05D0 36/uni05D1 42/uni05D2]>>",
+        "500 ".repeat(96)
+    );
+    let mut objects: Vec<Vec<u8>> = vec![
+        "<</Type/Catalog/Pages 2 0 R>>".into(),
+        format!("<</Type/Pages/Kids[{kids}]/Count {}>>", pages.len()).into(),
+        format!("<</F<<{font}>>/H<<{hebrew}>>>>").into(),
     ];
     for content in pages {
-        objects.push(format!(
-            "<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>\
+        let page = format!(
+            "<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font 3 0 R>>\
              /Contents {} 0 R>>",
             objects.len() + 2
-        ));
-        objects.push(format!("<</Length {}>>\nstream\n{content}\nendstream", content.len()));
+        );
+        let start = format!("<<{entries}/Length {}>>\nstream\n", content.len());
+        objects.extend([page.into(), [start.as_bytes(), content, b"\nendstream"].concat()]);
     }
     let size = objects.len() + 1;
-    let mut file = "%PDF-1.4\n".to_owned();
+    let mut file = b"%PDF-1.4\n".to_vec();
     let mut table = format!("xref\n0 {size}\n0000000000 65535 f \n");
     for (object, number) in objects.iter().zip(1..) {
         table += &format!("{:010} 00000 n \n", file.len());
-        file += &format!("{number} 0 obj\n{object}\nendobj\n");
+        file.extend([format!("{number} 0 obj\n").as_bytes(), object, b"\nendobj\n"].concat());
     }
     let start = file.len();
-    format!(
-        "{file}{table}trailer\n<</Size {size}/Root 1 0 R{trailer}>>\nstartxref\n{start}\n%%EOF\n"
+    write!(
+        file,
+        "{table}trailer\n<</Size {size}/Root 1 0 R{trailer}>>\nstartxref\n{start}\n%%EOF\n"
     )
-    .into()
+    .unwrap();
+    file
 }
 
 pub fn text_page(text: &str) -> String {

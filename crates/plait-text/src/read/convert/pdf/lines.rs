@@ -21,6 +21,31 @@ pub(super) struct Placement {
     pub em: Vec2,
 }
 
+/// The way from one glyph's end to the next one's start.
+#[derive(Clone, Copy)]
+pub(super) struct Step {
+    along: f64,
+    across: f64,
+}
+
+impl Placement {
+    pub fn step_to(self, next: Self) -> Step {
+        let em = self.em.hypot().max(next.em.hypot());
+        let (step, direction) = ((next.origin - self.end) / em, self.em.normalize());
+        Step { along: step.dot(direction), across: step.cross(direction).abs() }
+    }
+}
+
+impl Step {
+    pub fn leaves_line(self) -> bool {
+        self.across > LINE_GAP
+    }
+
+    pub fn leaves_word(self) -> bool {
+        !(-2.0..=WORD_GAP).contains(&self.along)
+    }
+}
+
 pub(super) struct Paragraph {
     pub text: String,
     /// The size of most of its type, in half points.
@@ -43,15 +68,13 @@ impl Lines {
         }
         let size = half_points(place);
         if let Some(last) = self.last.replace(place) {
-            let em = last.em.hypot().max(place.em.hypot());
-            let (step, direction) = ((place.origin - last.end) / em, last.em.normalize());
-            let (along, across) = (step.dot(direction), step.cross(direction).abs());
-            if across > LINE_GAP {
+            let step = last.step_to(place);
+            if step.leaves_line() {
                 let is_smaller = self.sizes.first().is_some_and(|&first| {
                     first.saturating_sub(size) > 2 && first == half_points(last)
                 });
-                self.end_line(glyph, across > PARAGRAPH_GAP || is_smaller);
-            } else if !(-2.0..=WORD_GAP).contains(&along) {
+                self.end_line(glyph, step.across > PARAGRAPH_GAP || is_smaller);
+            } else if step.leaves_word() {
                 self.part_words();
             }
         }

@@ -1,7 +1,9 @@
 //! Reads the text of a PDF, page by page.
 
+mod direction;
 mod headings;
 mod lines;
+mod streams;
 
 use std::path::Path;
 
@@ -14,8 +16,9 @@ use hayro_interpret::{
     InterpreterCache, InterpreterSettings, SoftMask, interpret_page,
 };
 
+use self::direction::ReadingOrder;
 use self::headings::Headings;
-use self::lines::{Lines, Paragraph, Placement};
+use self::lines::{Paragraph, Placement};
 use super::{MAX_FILE_BYTES, Writer, textless};
 use crate::read::Contents;
 use crate::read::decode::{read_bytes, within_limit};
@@ -37,6 +40,7 @@ pub(in crate::read) fn pdf(path: &Path) -> Result<Contents, Problem> {
         LoadPdfError::Decryption(_) => Problem::Encrypted,
         LoadPdfError::Invalid => Problem::damaged("it is not a valid PDF"),
     })?;
+    streams::check_sizes(&pdf)?;
 
     let (cache, settings) = (InterpreterCache::new(), InterpreterSettings::default());
     let (mut pages, mut pictures, mut size) = (Vec::new(), Vec::new(), 0);
@@ -94,7 +98,7 @@ fn title(bytes: &[u8]) -> Option<String> {
 /// Receives what one page draws.
 #[derive(Default)]
 struct Sheet {
-    lines: Lines,
+    lines: ReadingOrder,
     /// How many glyphs stand for a known character, and how many do not.
     named: usize,
     unnamed: usize,
