@@ -164,7 +164,9 @@ fn regions<'a>(
         .peekable();
     let mut regions = Vec::new();
     if tables.peek().is_some() && room.size(&text[rest.clone()]) > room.tokens {
-        for (table, columns) in tables {
+        for (mut table, columns) in tables {
+            // In plain text, a heading may stand in what was taken for a table.
+            table.end = table.end.min(rest.end);
             if room.size(&text[table.clone()]) <= room.step() / 2 {
                 continue;
             }

@@ -118,7 +118,7 @@ fn underlined_headings(text: &str) -> Vec<Heading> {
             }
             let level = 1 + styles.iter().take_while(|&&known| known != style).count();
             let start = targets.take().unwrap_or(if overlined { above_start } else { title_start });
-            headings.push(Heading { bytes: start..at, level, text: title.trim().to_owned() });
+            headings.push(Heading { bytes: start..at, level, text: without_roles(title) });
             before = [(at, ""); 2];
         } else if content.starts_with(".. _") && content.ends_with(':') {
             targets.get_or_insert(start);
@@ -127,6 +127,20 @@ fn underlined_headings(text: &str) -> Vec<Heading> {
         }
     }
     headings
+}
+
+/// ``:mod:`csv` files`` reads as `csv files`.
+fn without_roles(title: &str) -> String {
+    let mut rest = title.trim();
+    let mut plain = String::new();
+    while let Some((before, after)) = rest.split_once(":`")
+        && let Some((content, after)) = after.split_once('`')
+    {
+        let kept = before.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == ':');
+        plain.extend([kept, content.trim_start_matches(['~', '!'])]);
+        rest = after;
+    }
+    plain + rest
 }
 
 /// The tables of reStructuredText: grids, and columns between rules of `=`.

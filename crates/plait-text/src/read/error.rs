@@ -226,6 +226,12 @@ pub(super) enum Problem {
     )]
     AmbiguousDate { name: &'static str, text: String },
 
+    #[error(
+        "the field {name:?} is {text}, which looks like a spreadsheet's number for a day; format \
+         the column as dates and save it again"
+    )]
+    DayNumber { name: &'static str, text: String },
+
     #[error("\"effective_until\" is before \"effective_from\"; correct one of them")]
     BackwardDates,
 }

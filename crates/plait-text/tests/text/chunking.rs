@@ -83,6 +83,19 @@ fn plain_text_has_underlined_headings() {
 }
 
 #[test]
+fn a_heading_loses_its_restructuredtext_roles() {
+    let text = ":mod:`csv` and :py:func:`~open`\n===============================\n\nRows.";
+    assert_pieces(&Document::new("doc", text), &[("csv and open", text)]);
+}
+
+#[test]
+fn a_heading_may_follow_a_long_table_without_a_blank_line() {
+    let text = format!("+--+\n{}=====\nNext\n=====\nEnd.", "| one row |\n".repeat(400));
+    let chunks = chunk(&Document::new("doc", &text), None, ChunkOptions::default());
+    assert_eq!(&text[chunks.last().unwrap().bytes.clone()], "=====\nNext\n=====\nEnd.");
+}
+
+#[test]
 fn a_blank_document_has_no_chunks() {
     for text in ["", " \r\n\t", "---\ntitle: Empty\n---\n\n"] {
         assert_eq!(whole(&markdown(text)), None);

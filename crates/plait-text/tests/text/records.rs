@@ -104,9 +104,18 @@ fn a_refusal_tells_which_tenant_the_document_is_in() {
 #[test]
 fn dates_are_read_in_every_clear_spelling() {
     let spellings = "2025-03-31|20250331|2025/3/31|31.03.2025|31/03/2025|3/31/2025|31 March 2025|\
-        Mar 31, 2025|31-Mar-2025|2025-03-31 00:00:00 UTC|2025/03/31 00:00";
+        Mar 31, 2025|31-Mar-2025|2025-03-31 00:00:00 UTC|2025/03/31 00:00|3/31/2025 0:00|\
+        3/31/2025 12:00:00 AM|31.03.2025 02:00+02:00";
     for spelling in spellings.split('|') {
         let document = with_field("effective_from", json!(spelling)).unwrap();
         assert_eq!(document.effective_from, parse_time("2025-03-31").ok(), "{spelling}");
+    }
+}
+
+#[test]
+fn a_spreadsheet_s_number_for_a_day_is_named_as_one() {
+    for number in [json!(45747), json!("45747.5")] {
+        let error = with_field("effective_from", number).unwrap_err();
+        assert!(error.to_string().contains("format the column as dates"), "{error}");
     }
 }
