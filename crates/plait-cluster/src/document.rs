@@ -233,7 +233,8 @@ impl ClusterStore {
         terms: &PassageTerms,
     ) -> Value {
         // `lexical.painless` reads this: the length, then each term with its strength.
-        let (mut postings, mut tokens) = (terms.length.to_le_bytes().to_vec(), Vec::new());
+        let (mut postings, mut tokens) =
+            (u32::from(terms.length).to_le_bytes().to_vec(), Vec::new());
         for same in terms.occurrences.chunk_by(|a, b| a.0 == b.0) {
             postings.extend(same[0].0.0.to_le_bytes());
             postings.push(same.iter().fold(0, |sum, &(_, it)| u8::saturating_add(sum, it)));

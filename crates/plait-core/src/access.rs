@@ -105,9 +105,9 @@ impl Caller {
     }
 
     /// Whether this caller may read a document of `tenant` with these readers.
-    pub fn may_read(&self, tenant: Option<&str>, allow: &[String]) -> bool {
-        self.tenant() == tenant
-            && (self.is_admin() || self.grants().any(|grant| allow.iter().any(|p| p == grant)))
+    pub fn may_read(&self, tenant: Option<&str>, allow: &[impl AsRef<str>]) -> bool {
+        let is_allowed = |grant| allow.iter().any(|reader| reader.as_ref() == grant);
+        self.tenant() == tenant && (self.is_admin() || self.grants().any(is_allowed))
     }
 
     /// Refuses a caller that does not suit the index. `None` is an index that has never held a

@@ -35,8 +35,8 @@ pub const OCCURRENCE: u8 = 4;
 pub struct PassageTerms {
     /// Each occurrence with its strength, in any order. The store adds up repeats.
     pub occurrences: Vec<(Term, u8)>,
-    /// The passage's length for BM25, in words.
-    pub length: u32,
+    /// The passage's length for BM25, in words. A longer one counts as 65,535.
+    pub length: u16,
 }
 
 /// One summand of a query's BM25 score.

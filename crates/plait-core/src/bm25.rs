@@ -1,10 +1,31 @@
 //! The BM25 formula. Stores walk the postings; what a posting is worth is decided here.
 
 use crate::analysis::OCCURRENCE;
+use crate::store::Clause;
 
 const K1: f32 = 1.2;
 const B: f32 = 0.75;
 const FLOOR: f32 = OCCURRENCE as f32 * K1 * (1.0 - B);
+
+/// What a clause gives a passage that meets it: `bonus + weight * saturation`.
+#[derive(Clone, Copy, Debug)]
+pub struct Summand {
+    /// The clause's place in the query.
+    pub clause: usize,
+    /// The clause's own.
+    pub bonus: f32,
+    /// The clause's own, times its IDF.
+    pub weight: f32,
+    /// What it adds to coverage: its weight if it is one of the query's words, or else 0.
+    pub word_weight: f32,
+}
+
+impl Summand {
+    /// No passage earns more.
+    pub fn ceiling(&self) -> f32 {
+        self.bonus + self.weight * (K1 + 1.0)
+    }
+}
 
 /// BM25 over one visible set.
 #[derive(Clone, Copy, Debug)]
@@ -25,11 +46,28 @@ impl Bm25 {
         (((self.passages - holders) as f64 + 0.5) / (holders as f64 + 0.5)).ln_1p() as f32
     }
 
+    /// The summands of `clauses`, which so many `holders` meet, with the highest ceiling first.
+    /// Every store adds scores and coverage in this order, and so gets the same bits.
+    pub fn summands(
+        &self,
+        clauses: &[Clause<'_>],
+        holders: impl IntoIterator<Item = u64>,
+    ) -> Vec<Summand> {
+        let summand = |(clause, (it, holders)): (usize, (&Clause<'_>, u64))| {
+            let weight = it.weight * self.idf(holders);
+            let word_weight = if it.is_word { weight } else { 0.0 };
+            Summand { clause, bonus: it.bonus, weight, word_weight }
+        };
+        let mut summands: Vec<_> = clauses.iter().zip(holders).enumerate().map(summand).collect();
+        summands.sort_by(|a, b| b.ceiling().total_cmp(&a.ceiling()));
+        summands
+    }
+
     /// The share of a term's weight that a passage of `length` words earns, from 0 to k1 + 1.
     #[inline]
-    pub fn saturation(&self, strength: u8, length: u32) -> f32 {
+    pub fn saturation(&self, strength: u8, length: u16) -> f32 {
         let strength = f32::from(strength);
-        strength * (K1 + 1.0) / (strength + FLOOR + self.length_factor * length as f32)
+        strength * (K1 + 1.0) / (strength + FLOOR + self.length_factor * f32::from(length))
     }
 
     /// The three constants of [`saturation`](Self::saturation), in the order that they stand there,

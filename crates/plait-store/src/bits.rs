@@ -2,16 +2,34 @@
 
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{u8x64, u16x32};
+
+use crate::segment::MAX_SLOTS;
+
+/// The slots whose bits fill two vector registers.
+const WINDOW: usize = 1024;
+const WINDOW_WORDS: usize = WINDOW / 64;
+
+/// It has whole windows.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Bits(Vec<u64>);
 
 impl Bits {
     pub fn empty(slots: usize) -> Self {
-        Self(vec![0; slots.div_ceil(64)])
+        Self(vec![0; slots.div_ceil(WINDOW) * WINDOW_WORDS])
+    }
+
+    pub fn of(members: &[u16]) -> Self {
+        let mut words = [0; MAX_SLOTS / 64];
+        members.iter().for_each(|&slot| words[usize::from(slot) / 64] |= 1 << (slot % 64));
+        Self(words.into())
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        Self(bytemuck::pod_collect_to_vec(bytes))
+        let mut words = bytemuck::pod_collect_to_vec(bytes);
+        words.resize(words.len().next_multiple_of(WINDOW_WORDS), 0);
+        Self(words)
     }
 
     pub fn as_bytes(&self) -> &[u8] {
@@ -20,7 +38,24 @@ impl Bits {
 
     #[inline]
     pub fn contains(&self, slot: usize) -> bool {
-        self.0[slot / 64] >> (slot % 64) & 1 == 1
+        self.0.get(slot / 64).is_some_and(|word| word >> (slot % 64) & 1 == 1)
+    }
+
+    /// A bit for each of `slots`, which ascend, that is a member. The work grows with their span.
+    #[inline(always)]
+    pub fn contains_each<S: Simd>(&self, simd: S, slots: &[u16; 32]) -> u64 {
+        let windows: &[[[u8; 64]; 2]] = bytemuck::cast_slice(&self.0);
+        let [first, last] = [slots[0], slots[31]].map(|slot| usize::from(slot) / WINDOW);
+        let slots = u16x32::load_array_ref(simd, slots);
+        let window_of = slots >> WINDOW.ilog2();
+        let byte_of = ((slots & (WINDOW as u16 - 1)) >> 3).to_bytes();
+        let mut bytes = u16x32::splat(simd, 0);
+        for (index, [low, high]) in (first as u16..).zip(windows.get(first..=last).unwrap_or(&[])) {
+            let (low, high) = (u8x64::load_array_ref(simd, low), u8x64::load_array_ref(simd, high));
+            let own = low.concat_swizzle_dyn(high, byte_of).bitcast::<u16x32<S>>();
+            bytes = window_of.simd_eq(index).select(own, bytes);
+        }
+        ((bytes >> (slots & 7)) & 1).simd_eq(1).to_bitmask()
     }
 
     pub fn count(&self) -> usize {

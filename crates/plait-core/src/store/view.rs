@@ -22,8 +22,8 @@ pub trait Store: Send + Sync {
 /// One visible set. Every answer depends on the passages in it alone, and lists are best first,
 /// with ties in the order of [`PassageRef`].
 pub trait View {
-    /// Announces the calls that follow, so that a distant store can answer them all at once. It
-    /// changes no answer.
+    /// Announces the calls that follow, so that a store can answer them all at once, or start on
+    /// the longest. It changes no answer.
     fn prepare(&self, _plan: &Plan<'_>) -> Result<()> {
         Ok(())
     }

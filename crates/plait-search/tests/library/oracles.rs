@@ -18,21 +18,21 @@ fn bm25_equals_the_formula_over_the_visible_passages() {
         (0..count).map(word).map(spell).collect::<Vec<_>>().join(" ")
     };
     let groups = [("all", 1), ("half", 2), ("few", 97)];
-    let documents: Vec<Document> = (0..2_000)
+    let documents: Vec<Document> = (0..6_000)
         .map(|n| {
             let readers: Vec<_> = groups.iter().filter(|it| n % it.1 == 0).map(|it| it.0).collect();
             readable_by(&readers, Document::new(format!("{n:04}"), words(40)))
         })
         .collect();
     let index = Scratch::without_model();
-    for part in [0..1_500, 1_500..1_900, 1_900..2_000] {
+    for part in [0..4_500, 4_500..5_700, 5_700..6_000] {
         index.put(documents[part].to_vec());
     }
 
     for (group, step) in groups {
         let visible: Vec<_> = documents.iter().step_by(step).map(Counted::new).collect();
         for _ in 0..15 {
-            let query = Query::new(words(5)).mode(Mode::Lexical);
+            let query = Query::new(words(8)).mode(Mode::Lexical);
             let expected = exhaustive_bm25(&visible, &query.text);
             let found = index.search(&query, &Caller::new([group])).unwrap().ranking;
             let mut best: Vec<f64> = expected.values().copied().collect();
@@ -44,6 +44,17 @@ fn bm25_equals_the_formula_over_the_visible_passages() {
                 assert!((own - best).abs() < 1e-5 * own, "{found:?} stands where {best} should");
             }
             assert!(found.is_sorted_by(|a, b| a.cmp_best_first(b).is_le()));
+
+            // The shallower a search, the more postings it skips. At the greatest depth, none.
+            let to_depth = |depth| {
+                let options = Options { depth: Some(depth), ..query.options };
+                let query = Query { options, ..query.clone() }.k(1);
+                index.search(&query, &Caller::new([group])).unwrap().ranking
+            };
+            let whole = to_depth(10_000);
+            for depth in [1, 3, 20, 100] {
+                assert_eq!(to_depth(depth), whole[..depth.min(whole.len())], "{query:?}");
+            }
         }
     }
 }

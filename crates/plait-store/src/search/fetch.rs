@@ -10,7 +10,7 @@ use crate::error::Result;
 impl EmbeddedView<'_> {
     pub(super) fn read_passage(&self, passage: &PassageRef) -> Result<Passage> {
         let (part, slot) = self.snapshot.locate(passage.address.0)?;
-        self.released.borrow_mut().push(passage.document.to_string());
+        self.released.borrow_mut().push(passage.document.clone());
         self.parts[part].segment.text(slot, self.caller)
     }
 
@@ -23,7 +23,7 @@ impl EmbeddedView<'_> {
                      FROM documents JOIN passages ON row = first_row WHERE first_row = ?",
                 )?
                 .query_row([document.rows.start], first)?;
-            self.released.borrow_mut().push(document.id.clone());
+            self.released.borrow_mut().push(document.id.as_str().into());
             let in_force = self.is_visible(&document)?;
             return Ok(Some(Fetched {
                 document: document.with_text(text),

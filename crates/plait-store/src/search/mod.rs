@@ -5,19 +5,24 @@ mod fetch;
 mod lexical;
 mod part;
 mod postings;
+mod scan;
+mod shared;
+mod tally;
 mod top;
 mod versions;
 mod visible;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use plait_core::access::{Caller, Scope};
 use plait_core::analysis::Term;
 use plait_core::passage::{Candidate, Passage, PassageRef};
-use plait_core::store::{Clause, Fetched, LexicalMatches, Store, View};
+use plait_core::store::{Clause, Fetched, LexicalMatches, Plan, Store, View};
 use rusqlite::Connection;
 
+use self::dense::DenseSearch;
 use self::part::Part;
 pub(crate) use self::part::get_or_try_init;
 pub(crate) use self::versions::Timeline;
@@ -62,6 +67,7 @@ impl EmbeddedStore {
                 caller: scope.caller,
                 parts: snapshot.parts(scope)?,
                 released: RefCell::default(),
+                begun: Cell::default(),
             };
             let result = read(&view)?;
             connection.commit()?;
@@ -85,7 +91,9 @@ struct EmbeddedView<'a> {
     /// One for each segment.
     parts: Arc<[Part]>,
     /// The documents whose text was handed out.
-    released: RefCell<Vec<String>>,
+    released: RefCell<Vec<CompactString>>,
+    /// The dense search that was announced, with its vector and depth.
+    begun: Cell<Option<(Vec<f32>, usize, DenseSearch)>>,
 }
 
 impl EmbeddedView<'_> {
@@ -105,6 +113,11 @@ impl EmbeddedView<'_> {
             }
         }
         Ok(())
+    }
+
+    fn begin_dense(&self, vector: &[f32], depth: usize) -> plait_core::Result<DenseSearch> {
+        let query = UnitVector::new(vector)?;
+        DenseSearch::start(&self.parts, self.snapshot.sketcher.as_ref(), query, depth)
     }
 
     fn readable(&self, id: &str) -> Result<Option<StoredDocument>> {
@@ -127,13 +140,23 @@ impl EmbeddedView<'_> {
 }
 
 impl View for EmbeddedView<'_> {
+    fn prepare(&self, plan: &Plan<'_>) -> plait_core::Result<()> {
+        if let Some((vector, depth)) = plan.dense {
+            self.begun.set(Some((vector.to_vec(), depth, self.begin_dense(vector, depth)?)));
+        }
+        Ok(())
+    }
+
     fn lexical(&self, clauses: &[Clause<'_>], depth: usize) -> plait_core::Result<LexicalMatches> {
         Ok(lexical::search(&self.parts, clauses, depth)?)
     }
 
     fn dense(&self, vector: &[f32], depth: usize) -> plait_core::Result<Vec<Candidate>> {
-        let query = UnitVector::new(vector)?;
-        dense::search(&self.parts, self.snapshot.sketcher.as_ref(), &query, depth)
+        let search = match self.begun.take() {
+            Some((own, own_depth, search)) if own == vector && own_depth == depth => search,
+            _ => self.begin_dense(vector, depth)?,
+        };
+        Ok(search.finish(&self.parts)?)
     }
 
     fn holders(

@@ -19,7 +19,7 @@ use crate::vectors::Line;
 pub(super) struct Columns {
     pub places: Vec<Place>,
     pub ids: String,
-    pub lengths: Vec<u32>,
+    pub lengths: Vec<u16>,
     pub versions: Vec<Version>,
     pub sketches: Vec<Line>,
     pub vectors: Vec<i16>,

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use bytemuck::{Pod, Zeroable};
 use memmap2::{Mmap, MmapMut};
@@ -149,7 +149,8 @@ pub(crate) struct SegmentFile {
     file: Option<File>,
     bytes: Mmap,
     header: Header,
-    verified_blocks: Box<[AtomicBool]>,
+    /// A bit for each block.
+    verified_blocks: Box<[AtomicU64]>,
     verified_sections: [AtomicBool; SECTIONS],
     damaged: AtomicBool,
 }
@@ -175,7 +176,7 @@ impl SegmentFile {
 
     fn new(file: Option<File>, bytes: Mmap, header: Header) -> Self {
         let blocks = header.body_length as usize / BLOCK;
-        let verified_blocks = (0..blocks).map(|_| AtomicBool::new(false)).collect();
+        let verified_blocks = (0..blocks.div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
         let (verified_sections, damaged) = Default::default();
         Self { file, bytes, header, verified_blocks, verified_sections, damaged }
     }
@@ -233,7 +234,7 @@ impl SegmentFile {
     }
 
     pub fn verify_all(&self) -> Result<()> {
-        (0..self.verified_blocks.len()).try_for_each(|block| self.verify_block(block))
+        (0..self.header.body_length as usize / BLOCK).try_for_each(|block| self.verify_block(block))
     }
 
     #[inline]
@@ -254,7 +255,7 @@ impl SegmentFile {
     #[inline]
     fn verify(&self, bytes: Range<usize>) -> Result<()> {
         for block in bytes.start / BLOCK..bytes.end.div_ceil(BLOCK) {
-            if !self.verified_blocks[block].load(Relaxed) {
+            if self.verified_blocks[block / 64].load(Relaxed) >> (block % 64) & 1 == 0 {
                 self.verify_block(block)?;
             }
         }
@@ -268,7 +269,7 @@ impl SegmentFile {
         if crc32fast::hash(&body[block * BLOCK..][..BLOCK]) != expected {
             return Err(self.damage());
         }
-        self.verified_blocks[block].store(true, Relaxed);
+        self.verified_blocks[block / 64].fetch_or(1 << (block % 64), Relaxed);
         Ok(())
     }
 }

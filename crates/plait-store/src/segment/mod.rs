@@ -30,7 +30,7 @@ use crate::vectors::{Line, prefetch};
 pub(crate) const MAX_SLOTS: usize = 1 << 16;
 
 /// Raise this when the sections or their contents change: older files are then rebuilt.
-const LAYOUT_VERSION: u32 = 4;
+const LAYOUT_VERSION: u32 = 5;
 
 /// Past the start of a list, the processor reads ahead by itself.
 const PREFETCHED_POSTINGS: usize = 1024;
@@ -176,8 +176,8 @@ impl Segment {
         }
     }
 
-    pub fn lengths(&self) -> Result<&[u32]> {
-        self.file.all(Section::Lengths)
+    pub fn lengths(&self) -> Result<&[u16]> {
+        self.by_slot(Section::Lengths, 1)
     }
 
     /// The sum of all lengths.
@@ -230,13 +230,20 @@ impl Segment {
         self.file.summary().dimension as usize
     }
 
-    pub fn sketches(&self) -> Result<&[Line]> {
-        self.file.all(Section::Sketches)
+    /// A sketch is `lines` long.
+    pub fn sketches(&self, lines: usize) -> Result<&[Line]> {
+        self.by_slot(Section::Sketches, lines)
     }
 
     #[inline]
     pub fn vector(&self, slot: u16) -> Result<&[i16]> {
         let start = usize::from(slot) * self.dimension();
         self.file.slice(Section::Vectors, start..start + self.dimension())
+    }
+
+    /// A whole section that has `each` items for every slot.
+    fn by_slot<T: Pod>(&self, section: Section, each: usize) -> Result<&[T]> {
+        let items = self.file.all(section)?;
+        if items.len() == self.slots() * each { Ok(items) } else { Err(self.damage()) }
     }
 }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
+use compact_str::CompactString;
 use plait_core::document::Metadata;
 use plait_core::passage::Passage;
 use serde::{Deserialize, Serialize};
@@ -90,7 +91,8 @@ fn checksum(bytes: &[u8], row: u64) -> [u8; 8] {
 pub(super) struct Fields<'a> {
     #[serde(skip_serializing_if = "is_default")]
     pub tenant: Cow<'a, Option<String>>,
-    pub allow: Cow<'a, [String]>,
+    /// These are parsed for every hit, and short ones then need no memory of their own.
+    pub allow: Vec<CompactString>,
     #[serde(skip_serializing_if = "is_default")]
     title: Cow<'a, Option<String>>,
     #[serde(skip_serializing_if = "is_default")]
@@ -105,7 +107,7 @@ impl<'a> Fields<'a> {
     pub fn of(document: &'a StoredDocument) -> Self {
         Self {
             tenant: Cow::Borrowed(&document.tenant),
-            allow: Cow::Borrowed(&document.allow),
+            allow: document.allow.iter().map(Into::into).collect(),
             title: Cow::Borrowed(&document.title),
             context: Cow::Borrowed(&document.context),
             metadata: Cow::Borrowed(&document.metadata),

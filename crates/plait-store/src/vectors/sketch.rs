@@ -122,6 +122,11 @@ impl Probe {
     /// A bound is a cosine times this, which leaves room for bounds above 1.
     pub const BOUND_SCALE: f32 = 16_384.0;
 
+    /// The length of the sketches that it is compared with.
+    pub fn lines(&self) -> usize {
+        self.planes.len()
+    }
+
     /// For each slot, a value that its cosine with the query very rarely exceeds.
     pub fn bounds(&self, sketches: &[Line], slots: &[u16]) -> Bounds {
         dispatch!(Level::new(), simd => kernels::scan(simd, self, sketches, slots))

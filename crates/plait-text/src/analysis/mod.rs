@@ -55,7 +55,7 @@ impl Analyzer for TextAnalyzer {
         let length = passage::occurrences(&texts, |_, term, strength| {
             terms.occurrences.push((term, strength));
         });
-        terms.length = length.try_into().unwrap_or(u32::MAX);
+        terms.length = length.try_into().unwrap_or(u16::MAX);
     }
 
     fn query(&self, text: &str) -> AnalyzedQuery {

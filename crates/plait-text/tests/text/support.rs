@@ -22,14 +22,14 @@ pub fn frequency(passage: &PassageTerms, forms: &[Term]) -> f32 {
 pub fn ranked<'a>(query: &str, passages: &[&'a str]) -> Vec<&'a str> {
     let indexed: Vec<PassageTerms> = passages.iter().map(|body| terms(body)).collect();
     let count = passages.len() as f32;
-    let mean_length = indexed.iter().map(|passage| passage.length as f32).sum::<f32>() / count;
+    let mean_length = indexed.iter().map(|passage| f32::from(passage.length)).sum::<f32>() / count;
     let mut scores = vec![0.0; passages.len()];
     for term in TextAnalyzer.query(query).terms {
         let holders = indexed.iter().filter(|p| frequency(p, &term.forms) > 0.0).count() as f32;
         let idf = (1.0 + (count - holders + 0.5) / (holders + 0.5)).ln();
         for (score, passage) in scores.iter_mut().zip(&indexed) {
             let tf = frequency(passage, &term.forms);
-            let saturation = 1.2 * (0.25 + 0.75 * passage.length as f32 / mean_length);
+            let saturation = 1.2 * (0.25 + 0.75 * f32::from(passage.length) / mean_length);
             *score += term.weight * idf * tf / (tf + saturation);
         }
     }
