@@ -75,11 +75,11 @@ impl WritableStore for ClusterStore {
         Ok(self.heads(&Label::Folder(folder).query())?.into_iter().filter_map(synced).collect())
     }
 
-    fn apply(&self, changes: &[(DocumentKey, Change)]) -> Result<Vec<Applied>> {
+    fn apply(&self, changes: Vec<(DocumentKey, Change)>) -> Result<Vec<Applied>> {
         if changes.is_empty() {
             return Ok(Vec::new());
         }
-        Ok(self.write(changes, self.admit(changes)?)?)
+        Ok(self.write(&changes, self.admit(&changes)?)?)
     }
 
     fn restrict(&self, tenant: Option<&str>, allow: &[String]) -> Result<usize> {

@@ -106,8 +106,17 @@ impl Caller {
 
     /// Whether this caller may read a document of `tenant` with these readers.
     pub fn may_read(&self, tenant: Option<&str>, allow: &[impl AsRef<str>]) -> bool {
-        let is_allowed = |grant| allow.iter().any(|reader| reader.as_ref() == grant);
-        self.tenant() == tenant && (self.is_admin() || self.grants().any(is_allowed))
+        /// With more principals, comparing all pairs would cost more than hashing the readers.
+        const FEW: usize = 16;
+        let readers = || allow.iter().map(AsRef::as_ref);
+        let is_granted = || {
+            if self.principals().len() <= FEW {
+                return self.grants().any(|grant| readers().any(|reader| reader == grant));
+            }
+            let readers: rustc_hash::FxHashSet<&str> = readers().collect();
+            self.grants().any(|grant| readers.contains(grant))
+        };
+        self.tenant() == tenant && (self.is_admin() || is_granted())
     }
 
     /// Refuses a caller that does not suit the index. `None` is an index that has never held a

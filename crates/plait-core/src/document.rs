@@ -49,6 +49,18 @@ impl Document {
         Self { id: id.into(), text: text.into(), ..Self::default() }
     }
 
+    /// Roughly the bytes of memory behind it, by which queues and batches are bounded.
+    pub fn weight(&self) -> usize {
+        let texts =
+            [&self.title, &self.context].into_iter().flatten().chain([&self.id, &self.text]);
+        let names = self.allow.iter().flatten().chain(&self.requires).chain(self.metadata.keys());
+        let value = |it: &serde_json::Value| size_of_val(it) + it.as_str().map_or(0, str::len);
+        let items = self.metadata.values().filter_map(serde_json::Value::as_array).flatten();
+        texts.chain(names).map(|text| size_of_val(text) + text.len()).sum::<usize>()
+            + self.metadata.values().chain(items).map(value).sum::<usize>()
+            + self.vector.as_deref().map_or(0, size_of_val)
+    }
+
     /// Everything that is searched for the passage `body`, which stands under `heading`.
     pub fn searched<'a>(&'a self, heading: &'a str, body: &'a str) -> PassageText<'a> {
         PassageText::new(self.title.as_deref(), self.context.as_deref(), heading, body)

@@ -185,8 +185,7 @@ impl Feeder<'_> {
             self.count += 1;
             let blame = |error| about(given.py(), &format!("record {}", self.count), error);
             let record = record(&given).map_err(blame)?;
-            let size = |it: &Document| it.text.len() + it.vector.as_deref().map_or(0, size_of_val);
-            bytes += record.as_ref().map_or(0, size);
+            bytes += record.as_ref().map_or(0, Document::weight);
             parcel.push(record);
         }
         Ok(parcel)

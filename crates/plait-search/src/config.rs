@@ -1,14 +1,16 @@
 //! `plait.toml`, an index's settings.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use plait_core::query::Options;
 use plait_core::settings::Settings;
 use plait_core::store::WritableStore;
-use plait_core::{Error, Result};
+use plait_core::{Cause, Error, Result};
 use plait_models::remote::{EmbedderOptions, Limits, LlmOptions};
-use serde::{Deserialize, Serialize};
+use plait_store::{config_path, read_config};
+use serde::Deserialize;
+use toml_edit::{DocumentMut, Item};
 
 use crate::HttpAuthorizer;
 
@@ -16,7 +18,7 @@ const TOKEN_VARIABLE: &str = "PLAIT_AUTHORIZER_TOKEN";
 const DEFAULT_TIMEOUT_MS: u64 = 2_000;
 
 /// Unknown keys are refused: a misspelt `[authorizer]` must not pass for none.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
     /// The cross-encoder for `rerank`, by hub name or folder, or as `NAME@URL`.
@@ -28,7 +30,7 @@ pub(crate) struct Config {
     pub remote: Option<Limits>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct AuthorizerConfig {
     url: String,
@@ -36,23 +38,14 @@ pub(crate) struct AuthorizerConfig {
 }
 
 impl Config {
-    pub fn path(folder: &Path) -> PathBuf {
-        folder.join("plait.toml")
-    }
-
     /// The defaults, if the index has no settings.
     pub fn load(store: &dyn WritableStore) -> Result<Self> {
-        let Some(text) = store.config()? else { return Ok(Self::default()) };
-        Self::parse(&text, &Self::path(store.location()))
+        Self::parse(&store.config()?.unwrap_or_default(), &config_path(store.location()))
     }
 
     /// The settings that lie ready in the folder of an index that is yet to be made.
     pub fn awaiting(folder: &Path) -> Result<Self> {
-        let path = Self::path(folder);
-        if !path.is_file() {
-            return Ok(Self::default());
-        }
-        Self::parse(&std::fs::read_to_string(&path).map_err(|error| unusable(&path, error))?, &path)
+        Self::parse(&read_config(folder)?.unwrap_or_default(), &config_path(folder))
     }
 
     /// `path` says where `text` is from.
@@ -62,9 +55,21 @@ impl Config {
         Ok(config)
     }
 
-    pub fn save(&self, store: &dyn WritableStore) -> Result<()> {
-        let text = toml::to_string(self);
-        store.set_config(&text.map_err(|error| unusable(&Self::path(store.location()), error))?)
+    /// Replaces the values under `[search]`. The rest of the text stays, with its comments.
+    pub fn save_search(store: &dyn WritableStore, options: Options) -> Result<()> {
+        let parse = |text: &str| text.parse::<DocumentMut>();
+        let edit = |text: &str| -> Result<String, Cause> {
+            let (mut document, new) = (parse(text)?, parse(&toml::to_string(&options)?)?);
+            let search = document.entry("search").or_insert_with(toml_edit::table);
+            let search = search.as_table_like_mut().ok_or("`search` is not a table")?;
+            search.iter_mut().for_each(|(_, value)| *value = Item::None);
+            for (name, value) in new.iter() {
+                *search.entry(name).or_insert(Item::None) = value.clone();
+            }
+            Ok(document.to_string())
+        };
+        let text = edit(&store.config()?.unwrap_or_default());
+        store.set_config(&text.map_err(|error| unusable(&config_path(store.location()), error))?)
     }
 }
 

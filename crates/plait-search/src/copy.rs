@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use plait_core::store::{Change, DocumentKey, FolderId, IndexSettings, Record, WritableStore};
 use plait_core::{Error, Result};
-use plait_store::{EmbeddedStore, StoreError};
+use plait_store::{EmbeddedStore, StoreError, config_path};
 use plait_text::TextAnalyzer;
 use rustc_hash::FxHashMap;
 
@@ -14,7 +14,7 @@ use crate::location::Location;
 
 /// The most documents that are compared and written at a time.
 const PAGE: usize = 4096;
-/// There are fewer at first, and fewer again once their text passes this.
+/// There are fewer at first, and fewer again once they weigh more than this.
 const BATCH_BYTES: usize = 16 << 20;
 const SMALLEST_BATCH: usize = 64;
 /// One pass copies and one verifies. The others catch up with writes to the source.
@@ -91,9 +91,7 @@ fn begin(source: &dyn WritableStore, to: &Location) -> Result<Box<dyn WritableSt
     match (config, target.config()?) {
         (Some(text), None) => target.set_config(&text)?,
         (Some(text), Some(other)) if text != other => {
-            return Err(
-                StoreError::OtherConfig(crate::config::Config::path(target.location())).into()
-            );
+            return Err(StoreError::OtherConfig(config_path(target.location())).into());
         }
         _ => {}
     }
@@ -128,7 +126,7 @@ impl Transfer<'_> {
         each_page(target, |keys| {
             let entries = source.entries(&keys)?;
             let gone = keys.into_iter().zip(entries).filter(|(_, entry)| entry.is_none());
-            self.apply(&gone.map(|(key, _)| (key, Change::Delete)).collect::<Vec<_>>())
+            self.apply(gone.map(|(key, _)| (key, Change::Delete)).collect())
         })?;
         let folders = self.copy_folders()?;
         let mut batch = SMALLEST_BATCH;
@@ -144,7 +142,7 @@ impl Transfer<'_> {
         Ok(self.done.changed - before)
     }
 
-    /// Makes these documents the same as in the source. Gives the size of their text.
+    /// Makes these documents the same as in the source. Gives their weight.
     fn align(
         &mut self,
         keys: &[DocumentKey],
@@ -152,14 +150,14 @@ impl Transfer<'_> {
     ) -> Result<usize> {
         let mut wanted = self.source.records(keys)?;
         wanted.iter_mut().flatten().for_each(|record| rename_folder(record, folders));
-        let bytes = wanted.iter().flatten().map(|it| it.content.document.text.len()).sum();
+        let bytes = wanted.iter().flatten().map(|it| it.content.document.weight()).sum();
         let records = wanted.into_iter().zip(self.target.records(keys)?);
         let changes = keys.iter().zip(records).filter_map(|(key, (wanted, present))| {
             let restore = |record| Change::Restore(Box::new(record));
             (wanted != present).then(|| (key.clone(), wanted.map_or(Change::Delete, restore)))
         });
         self.done.compared += keys.len();
-        self.apply(&changes.collect::<Vec<_>>())?;
+        self.apply(changes.collect())?;
         Ok(bytes)
     }
 
@@ -176,12 +174,12 @@ impl Transfer<'_> {
         Ok(ids)
     }
 
-    fn apply(&mut self, changes: &[(DocumentKey, Change)]) -> Result<()> {
-        for ((key, _), outcome) in changes.iter().zip(self.target.apply(changes)?) {
-            let refused = |error| Error::Invalid(format!("document {:?}: {error}", key.id));
-            outcome.check().map_err(refused)?;
+    fn apply(&mut self, changes: Vec<(DocumentKey, Change)>) -> Result<()> {
+        let ids: Vec<_> = changes.iter().map(|(key, _)| key.id.clone()).collect();
+        for (id, outcome) in ids.iter().zip(self.target.apply(changes)?) {
+            outcome.check().map_err(|error| Error::Invalid(format!("document {id:?}: {error}")))?;
         }
-        self.done.changed += changes.len();
+        self.done.changed += ids.len();
         (self.progress)(self.done);
         Ok(())
     }

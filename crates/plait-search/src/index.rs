@@ -59,7 +59,7 @@ impl Index {
     /// Replaces the search settings, here and in `plait.toml`.
     pub fn save_options(&self, options: Options) -> Result<()> {
         Settings::resolve(options)?;
-        Config { search: options, ..Config::load(&*self.store)? }.save(&*self.store)?;
+        Config::save_search(&*self.store, options)?;
         *self.options.write().unwrap_or_else(PoisonError::into_inner) = options;
         Ok(())
     }

@@ -88,7 +88,7 @@ impl Index {
         allow: &[String],
     ) -> Result<Vec<String>> {
         check_readers(allow)?;
-        self.change_each(ids, tenant, &Change::SetReaders(allow.to_vec()))
+        self.change_each(ids, tenant, &Change::SetReaders(allow.to_vec().into()))
     }
 
     /// Turns an open index into a restricted one, and embeds nothing. Every document moves to
@@ -147,13 +147,11 @@ impl Index {
             }
         }
         let mut seen = rustc_hash::FxHashSet::default();
-        let ids = ids.iter().map(AsRef::as_ref).filter(|&id| seen.insert(id));
-        let changes: Vec<_> =
-            ids.map(|id| (DocumentKey::new(tenant, id), change.clone())).collect();
-        let outcomes = self.store.apply(&changes)?;
+        let ids: Vec<_> = ids.iter().map(AsRef::as_ref).filter(|&id| seen.insert(id)).collect();
+        let changes = ids.iter().map(|id| (DocumentKey::new(tenant, id), change.clone()));
         let mut unknown = Vec::new();
-        for ((key, _), outcome) in changes.into_iter().zip(outcomes) {
-            unknown.extend((!outcome.check()?).then_some(key.id));
+        for (id, outcome) in ids.iter().zip(self.store.apply(changes.collect())?) {
+            unknown.extend((!outcome.check()?).then(|| id.to_string()));
         }
         Ok(unknown)
     }

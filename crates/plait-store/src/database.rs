@@ -3,6 +3,7 @@
 use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -12,6 +13,7 @@ use rusqlite::{Connection, OpenFlags};
 
 use crate::error::{Result, StoreError};
 use crate::vectors::Sketcher;
+use crate::{checksum, log};
 
 /// The version of the database's layout. Derived files have their own, and are simply rebuilt.
 pub const FORMAT_VERSION: u32 = 1;
@@ -27,6 +29,8 @@ pub(crate) struct Database {
     /// Of the file that was at `path` when it was opened.
     identity: Option<u64>,
     idle: Mutex<Vec<Connection>>,
+    /// The thread that moves the log into the database, once there has been one.
+    checkpoint: Mutex<Option<JoinHandle<()>>>,
 }
 
 impl Database {
@@ -71,6 +75,12 @@ impl Database {
                 fs::rename(&draft, folder.join(FILE_NAME)).map_err(StoreError::io(&draft))
             });
             discard(&DRAFT_FILES);
+            // The folder itself may be new too.
+            folder
+                .canonicalize()
+                .iter()
+                .flat_map(|it| it.ancestors().take(2))
+                .for_each(sync_folder);
         }
         discard(&["lock"]);
         outcome
@@ -81,7 +91,8 @@ impl Database {
             return Err(StoreError::Missing(folder.to_owned()));
         }
         let path = folder.join(FILE_NAME);
-        let database = Self { identity: identity(&path), path, idle: Mutex::default() };
+        let (idle, checkpoint) = Default::default();
+        let database = Self { identity: identity(&path), path, idle, checkpoint };
         let connection = database.lease()?;
         let application: i32 = connection.pragma_query_value(None, "application_id", first)?;
         let found: u32 = connection.pragma_query_value(None, "user_version", first)?;
@@ -102,7 +113,7 @@ impl Database {
             return Err(StoreError::Dropped);
         }
         let idle = self.idle.lock().pop();
-        let connection = idle.map_or_else(|| self.connect(), Ok)?;
+        let connection = idle.map_or_else(|| connect(&self.path), Ok)?;
         Ok(Lease { database: self, connection: Some(connection) })
     }
 
@@ -115,52 +126,77 @@ impl Database {
 
     /// The one connection that may write, after waiting for any other.
     pub fn begin_write(&self) -> Result<Lease<'_>> {
+        self.await_checkpoint();
         let lease = self.lease()?;
         lease.run("BEGIN IMMEDIATE")?;
         Ok(lease)
+    }
+
+    /// Starts a checkpoint if the log is long. If that fails, the next write tries again.
+    pub fn recycle_log(&self) {
+        let log = self.path.with_file_name(format!("{FILE_NAME}-wal"));
+        let bytes = fs::metadata(log).map_or(0, |log| log.len());
+        let mut checkpoint = self.checkpoint.lock();
+        if bytes > log::LIMIT_BYTES
+            && checkpoint.is_none()
+            && let Ok(connection) = connect(&self.path)
+        {
+            let restart = move || _ = log::restart(&connection, bytes);
+            *checkpoint = thread::Builder::new().spawn(restart).ok();
+        }
     }
 
     /// Moves the log into the database and empties it, after waiting for readers of older states.
     pub fn empty_log(&self) -> Result<()> {
         let (connection, started) = (self.lease()?, Instant::now());
         // SQLite waits for readers and writers, but not for another process that is doing this.
-        while !try_empty_log(&connection)? {
+        while !log::try_empty(&connection)? {
             if started.elapsed() > PATIENCE {
                 return Err(StoreError::Busy);
             }
-            std::thread::sleep(Duration::from_millis(10));
+            thread::sleep(Duration::from_millis(10));
         }
         Ok(())
     }
 
-    fn connect(&self) -> Result<Connection> {
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = Connection::open_with_flags(&self.path, flags)?;
-        connection.busy_timeout(PATIENCE)?;
-        // The log's files then stay, and with them the index opens on a read-only or full disk.
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        connection.set_prepared_statement_cache_capacity(48);
-        connection.execute_batch(
-            "PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;
-             PRAGMA journal_size_limit = 67108864;",
-        )?;
-        Ok(connection)
+    fn await_checkpoint(&self) {
+        let checkpoint = self.checkpoint.lock().take();
+        checkpoint.map(JoinHandle::join);
     }
 }
 
 /// A log that is left full would have to be read by the next process to start.
 impl Drop for Database {
     fn drop(&mut self) {
+        self.await_checkpoint();
         if let Some(connection) = self.idle.get_mut().last() {
             connection.busy_timeout(Duration::ZERO).ok();
-            try_empty_log(connection).ok();
+            log::try_empty(connection).ok();
         }
     }
 }
 
-fn try_empty_log(connection: &Connection) -> Result<bool> {
-    let is_blocked: bool = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], first)?;
-    Ok(!is_blocked)
+fn connect(path: &Path) -> Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(PATIENCE)?;
+    // The log's files then stay, and with them the index opens on a read-only or full disk.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    connection.set_prepared_statement_cache_capacity(48);
+    checksum::register(&connection)?;
+    // On macOS, a plain fsync leaves the data in the drive's cache.
+    connection.execute_batch(&format!(
+        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -16384;
+         PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = {};",
+        log::LIMIT_BYTES
+    ))?;
+    Ok(connection)
+}
+
+/// Makes a rename in `folder` survive a power cut. Some systems cannot sync a folder, so like
+/// SQLite this goes on without.
+pub(crate) fn sync_folder(folder: &Path) {
+    fs::File::open(folder).and_then(|folder| folder.sync_all()).ok();
 }
 
 /// Tells a file from one that later takes its path. Windows lets nobody replace an open database.

@@ -66,6 +66,12 @@ impl Span {
     }
 }
 
+/// Which of `spans` hold any of `rows`.
+pub(crate) fn overlapping(spans: &[Span], rows: &Range<u64>) -> Range<usize> {
+    let start = spans.partition_point(|span| span.rows.end <= rows.start);
+    start..start + spans[start..].partition_point(|span| span.rows.start < rows.end)
+}
+
 /// The part of `rows` that lies in `segment`, as its slots.
 pub(crate) fn slots_within(segment: &Range<u64>, rows: &Range<u64>) -> Range<usize> {
     let slot = |row: u64| (row.clamp(segment.start, segment.end) - segment.start) as usize;

@@ -4,11 +4,13 @@
 //! function of those rows, so any process that finds one missing or damaged builds it again.
 
 mod bits;
+mod checksum;
 mod config;
 mod database;
 mod error;
 mod labels;
 mod layout;
+mod log;
 mod lookup;
 mod maintenance;
 mod records;
@@ -27,6 +29,7 @@ use plait_core::Result;
 use plait_core::analysis::Analyzer;
 use plait_core::store::IndexSettings;
 
+pub use crate::config::{config_path, read_config};
 use crate::database::Database;
 pub use crate::database::FORMAT_VERSION;
 pub use crate::error::StoreError;

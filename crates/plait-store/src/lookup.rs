@@ -87,26 +87,25 @@ impl Lookup<'_> {
 
     pub fn record(&self, key: &DocumentKey) -> Result<Option<Record>> {
         let Some((entry, rows)) = find_entry(&self.connection, key)? else { return Ok(None) };
-        let sql = "SELECT ifnull(documents.text, passages.text)
-                   FROM documents JOIN passages ON row = first_row WHERE first_row = ?";
-        let text: String = self.one(sql, [rows.start], first)?.unwrap_or_default();
+        let stored = StoredDocument::at(&self.connection, rows.start)?;
+        let text = stored.read_text(&self.connection)?;
         let sql =
             "SELECT tag, start, end, first_line, last_line, page, heading, situation, situated,
                           embedded, vector
                    FROM passages WHERE row >= ? AND row < ? ORDER BY row";
         let mut passages = self.all(sql, [rows.start, rows.end], passage)?;
 
-        let offsets: Vec<usize> =
-            text.char_indices().map(|(at, _)| at).chain([text.len()]).collect();
-        let byte = |character: u32| {
-            let beyond = || StoreError::Corrupt(format!("{}: a passage lies outside it", key.id));
-            offsets.get(character as usize).copied().ok_or_else(beyond)
-        };
+        // Passages may overlap, so starts and ends each move forward on their own.
+        let (mut start, mut end) = (byte_offsets(&text), byte_offsets(&text));
         for NewPassage { bytes, characters, .. } in &mut passages {
-            *bytes = byte(characters.start)?..byte(characters.end)?;
+            let beyond = || StoreError::Corrupt(format!("{}: a passage lies outside it", key.id));
+            let (start, end) =
+                start(characters.start).zip(end(characters.end)).ok_or_else(beyond)?;
+            *bytes = start..end;
         }
+        drop((start, end));
         let Entry { digest, origin, readers } = entry;
-        let mut document = StoredDocument::at(&self.connection, rows.start)?.with_text(text);
+        let mut document = stored.with_text(text);
         document.allow.clone_from(&readers.source_allow);
         Ok(Some(Record { content: NewDocument { document, digest, origin, passages }, readers }))
     }
@@ -134,6 +133,16 @@ impl Lookup<'_> {
 /// Reads a row that starts with a tenant and an id.
 fn key(row: &Row<'_>) -> rusqlite::Result<DocumentKey> {
     Ok(DocumentKey { tenant: row.get(0)?, id: row.get(1)? })
+}
+
+/// Turns rising offsets in code points into offsets in bytes.
+fn byte_offsets(text: &str) -> impl FnMut(u32) -> Option<usize> {
+    let bytes = text.char_indices().map(|(byte, _)| byte).chain([text.len()]);
+    let mut offsets = (0..).zip(bytes).peekable();
+    move |wanted| {
+        while offsets.next_if(|&(character, _)| character < wanted).is_some() {}
+        offsets.peek().filter(|&&(character, _)| character == wanted).map(|&(_, byte)| byte)
+    }
 }
 
 fn vector(bytes: Vec<u8>) -> UnitVector {

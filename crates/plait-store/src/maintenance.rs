@@ -8,6 +8,7 @@ use rusqlite::Connection;
 
 use crate::EmbeddedStore;
 use crate::bits::Bits;
+use crate::checksum::VERIFY_DOCUMENTS;
 use crate::config;
 use crate::database::{Database, FILE_NAME, State, first};
 use crate::error::{Result, StoreError};
@@ -102,8 +103,7 @@ impl EmbeddedStore {
     }
 }
 
-/// Checks that each document has all its passages and each passage its document's text, and that
-/// the segments list exactly those passages.
+/// Checks that each document is as it was written, and that the segments list exactly its passages.
 fn check_documents(
     connection: &Connection,
     spans: &[Span],
@@ -111,30 +111,19 @@ fn check_documents(
 ) -> Result<()> {
     let mut expected: Vec<Bits> = spans.iter().map(|span| Bits::empty(span.slots())).collect();
     let mut owned = 0;
-    let mut documents =
-        connection.prepare("SELECT id, first_row, passages, text FROM documents")?;
-    let mut passages = connection.prepare(
-        "SELECT start, end, text FROM passages WHERE row >= ?1 AND row < ?2 AND document = ?1",
-    )?;
-    let mut rows = documents.query([])?;
-    while let Some(row) = rows.next()? {
-        let (id, first_row, count, text): (String, u64, u64, Option<String>) = row.try_into()?;
-        let rows = first_row..first_row + count;
-        let text: Option<Vec<char>> = text.map(|text| text.chars().collect());
-        let mut sound = 0;
-        for passage in passages.query_map([rows.start, rows.end], |row| row.try_into())? {
-            let (start, end, own): (usize, usize, String) = passage?;
-            sound += u64::from(match &text {
-                Some(text) => text.get(start..end).is_some_and(|s| own.chars().eq(s.to_vec())),
-                None => (start, end) == (0, own.chars().count()),
-            });
+    let mut documents = connection.prepare(VERIFY_DOCUMENTS)?;
+    for document in documents.query_map([], |row| {
+        // A damaged id need not be text any more.
+        let id = String::from_utf8_lossy(row.get_ref(0)?.as_bytes()?).into_owned();
+        Ok((id, row.get::<_, u64>(1)?..row.get(2)?, row.get::<_, bool>(3)?))
+    })? {
+        let (id, rows, is_intact) = document?;
+        if !is_intact {
+            problems.push(format!("{id}: it is not as it was written; delete it and add it again"));
         }
-        if sound != count {
-            problems.push(format!("{id}: only {sound} of its {count} passages match its text"));
-        }
-        owned += count;
-        for (span, expected) in spans.iter().zip(&mut expected) {
-            expected.insert(slots_within(&span.rows, &rows));
+        owned += rows.end.saturating_sub(rows.start);
+        for place in layout::overlapping(spans, &rows) {
+            expected[place].insert(slots_within(&spans[place].rows, &rows));
         }
     }
     let stored: u64 = connection.query_row("SELECT count(*) FROM passages", [], first)?;

@@ -10,6 +10,7 @@ use rusqlite::{Connection, OptionalExtension, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::database::first;
 use crate::error::{Result, StoreError};
 
 /// A hot query compares the tenant with `? || ''`. An empty string is bound as a dangling pointer,
@@ -54,25 +55,16 @@ pub(crate) fn readers(row: &Row<'_>) -> Result<Readers> {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct StoredDocument {
     pub(crate) rows: Range<u64>,
-    /// Its id.
     pub id: String,
-    /// Its tenant.
     pub tenant: Option<String>,
     /// Who may read it now.
     pub allow: Vec<String>,
-    /// The series that it is a version of.
     pub series: Option<String>,
-    /// When it takes effect.
     pub effective_from: Option<Timestamp>,
-    /// When it stops being in force.
     pub effective_until: Option<Timestamp>,
-    /// Its title.
     pub title: Option<String>,
-    /// Its context.
     pub context: Option<String>,
-    /// The documents that must accompany it.
     pub requires: Vec<String>,
-    /// Its metadata.
     pub metadata: Metadata,
 }
 
@@ -113,6 +105,14 @@ impl StoredDocument {
              AND first_row < ?2 ORDER BY first_row"
         ))?;
         select.query_and_then([rows.start, rows.end], Self::from_row)?.collect()
+    }
+
+    pub(crate) fn read_text(&self, connection: &Connection) -> Result<String> {
+        let mut select = connection.prepare_cached(
+            "SELECT ifnull(documents.text, passages.text)
+             FROM documents JOIN passages ON row = first_row WHERE first_row = ?",
+        )?;
+        Ok(select.query_row([self.rows.start], first)?)
     }
 
     pub(crate) fn is_readable_by(&self, caller: &Caller) -> bool {

@@ -28,6 +28,7 @@ CREATE TABLE documents (
     requires        TEXT,
     metadata        TEXT,
     text            TEXT,             -- null if it is exactly its one passage
+    checksum        INTEGER NOT NULL, -- see checksum.rs
     UNIQUE (tenant, id)
 ) STRICT;
 
@@ -48,7 +49,8 @@ CREATE TABLE passages (
     situation  TEXT,             -- a model-written context
     heading    TEXT NOT NULL,
     text       TEXT NOT NULL,
-    vector     BLOB              -- a unit vector times 32767, as little-endian i16
+    vector     BLOB,             -- a unit vector times 32767, as little-endian i16
+    checksum   INTEGER NOT NULL
 ) STRICT;
 
 CREATE INDEX passages_by_embedded ON passages (embedded) WHERE embedded IS NOT NULL;

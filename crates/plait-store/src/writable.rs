@@ -41,7 +41,7 @@ impl WritableStore for EmbeddedStore {
     }
 
     fn config(&self) -> Result<Option<String>> {
-        Ok(config::read(&self.folder)?)
+        Ok(config::read_config(&self.folder)?)
     }
 
     fn set_config(&self, text: &str) -> Result<()> {
@@ -72,13 +72,15 @@ impl WritableStore for EmbeddedStore {
         Ok(self.lookup()?.synced(folder)?)
     }
 
-    fn apply(&self, changes: &[(DocumentKey, Change)]) -> Result<Vec<Applied>> {
+    fn apply(&self, changes: Vec<(DocumentKey, Change)>) -> Result<Vec<Applied>> {
         // A sync that finds nothing new must not wait for another writer.
         if changes.is_empty() {
             return Ok(Vec::new());
         }
         self.write(|writer| {
-            changes.iter().map(|(key, it)| writer.apply(key, it).map(Applied::found)).collect()
+            // Each is freed once it is in the database, which makes room for building the segment.
+            let apply = |(key, change)| writer.apply(&key, &change).map(Applied::found);
+            changes.into_iter().map(apply).collect()
         })
     }
 

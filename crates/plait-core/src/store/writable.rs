@@ -3,6 +3,7 @@
 //! Questions about documents come in batches, since each call may cross a network.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::{
     CheckReport, Digest, DocumentKey, Entry, Folder, FolderId, IndexSettings, NewDocument, Origin,
@@ -53,7 +54,7 @@ pub trait WritableStore: Store {
 
     /// Makes the changes, in order. A reader sees each document before or after its changes, never
     /// between. After an error, so is each document; the embedded store has then changed none.
-    fn apply(&self, changes: &[(DocumentKey, Change)]) -> Result<Vec<Applied>>;
+    fn apply(&self, changes: Vec<(DocumentKey, Change)>) -> Result<Vec<Applied>>;
 
     /// Turns an open index into a restricted one. Every document moves to `tenant` and gets these
     /// readers. Gives their number.
@@ -88,8 +89,8 @@ pub enum Change {
     Restore(Box<Record>),
     /// It comes from somewhere else now.
     Move(Option<Origin>),
-    /// It gets these readers.
-    SetReaders(Vec<String>),
+    /// It gets these readers, who are shared since one call may change many documents.
+    SetReaders(Arc<Vec<String>>),
     /// It is hidden from every reader until it is put again.
     Close,
     /// It goes.

@@ -4,12 +4,13 @@ use std::collections::hash_map::Entry;
 use std::time::{Duration, Instant};
 
 use plait_core::Result;
-use plait_core::store::{Applied, Change, DocumentKey, WritableStore};
+use plait_core::store::{Applied, Change, DocumentKey, NewDocument, WritableStore};
 use plait_store::SEGMENT_PASSAGES;
 use rustc_hash::FxHashMap;
 
 use super::{Action, Planned, Report};
 
+/// Enough for a whole segment of short passages with their vectors.
 const MAX_BYTES: usize = 128 << 20;
 /// An interrupted run loses at most this much work.
 const MAX_AGE: Duration = Duration::from_secs(10);
@@ -31,10 +32,10 @@ impl Batch {
 
     /// The last change to a document wins. Closing one follows whatever came before.
     pub fn push(&mut self, key: DocumentKey, change: Option<Change>) {
-        if let Some(Change::Put(new)) = &change {
+        if let Some(new) = change.as_ref().and_then(content) {
             self.passages += new.passages.len();
             let vector = new.passages[0].vector.as_ref().map_or(0, |vector| 2 * vector.dimension());
-            self.bytes += new.document.text.len() + new.passages.len() * vector;
+            self.bytes += new.document.weight() + new.passages.len() * vector;
         }
         match self.places.entry(key.clone()) {
             Entry::Occupied(place) if !matches!(change, Some(Change::Close)) => {
@@ -61,7 +62,7 @@ impl Batch {
         let (keys, changes): (Vec<_>, Vec<_>) = self.take(report).into_iter().unzip();
         let entries = store.entries(&keys)?;
         for ((key, change), entry) in keys.into_iter().zip(changes).zip(entries) {
-            if let Some(action) = count(&change, entry.is_some(), report) {
+            if let Some(action) = count(action_of(&change), entry.is_some(), report) {
                 report.planned.push(Planned { action, tenant: key.tenant, id: key.id });
             }
         }
@@ -71,13 +72,15 @@ impl Batch {
     /// Stores the changes, counts them in `report`, and starts a new batch.
     pub fn commit(&mut self, store: &dyn WritableStore, report: &mut Report) -> Result<()> {
         let changes = self.take(report);
-        for ((key, change), outcome) in changes.iter().zip(store.apply(&changes)?) {
+        let note = |(key, change): &(DocumentKey, _)| (key.id.clone(), action_of(change));
+        let notes: Vec<_> = changes.iter().map(note).collect();
+        for ((id, action), outcome) in notes.into_iter().zip(store.apply(changes)?) {
             if let Applied::Refused(error) = outcome {
-                report.skipped.push(format!("document {:?}: {error}", key.id));
-            } else if count(change, matches!(outcome, Applied::Found), report)
+                report.skipped.push(format!("document {id:?}: {error}"));
+            } else if count(action, matches!(outcome, Applied::Found), report)
                 == Some(Action::Close)
             {
-                let warning = format!("{} is closed to all readers until it is mended", key.id);
+                let warning = format!("{id} is closed to all readers until it is mended");
                 report.warnings.push(warning);
             }
         }
@@ -85,26 +88,41 @@ impl Batch {
         Ok(())
     }
 
-    /// Gives the changes, and counts the documents that need none.
+    /// Gives the changes, and counts the documents that stay the same.
     fn take(&mut self, report: &mut Report) -> Vec<(DocumentKey, Change)> {
         let changes = std::mem::replace(self, Self::new()).changes;
-        report.unchanged += changes.iter().filter(|(_, change)| change.is_none()).count();
+        let is_same = |change: &Option<_>| matches!(change, None | Some(Change::Move(_)));
+        report.unchanged += changes.iter().filter(|(_, change)| is_same(change)).count();
         changes.into_iter().filter_map(|(key, change)| Some((key, change?))).collect()
     }
 }
 
-/// Counts a change in `report`, and says what a user would notice of it.
-fn count(change: &Change, was_there: bool, report: &mut Report) -> Option<Action> {
-    let action = match (change, was_there) {
-        (Change::Put(_), false) => Some(Action::Add),
-        (Change::Put(_), true) => Some(Action::Change),
-        (Change::Delete, true) => Some(Action::Remove),
-        (Change::Close, true) => Some(Action::Close),
+fn content(change: &Change) -> Option<&NewDocument> {
+    match change {
+        Change::Put(new) => Some(new),
+        Change::Restore(record) => Some(&record.content),
         _ => None,
+    }
+}
+
+/// What a user would notice of a change, if its document is there.
+fn action_of(change: &Change) -> Option<Action> {
+    match change {
+        Change::Put(_) | Change::Restore(_) => Some(Action::Change),
+        Change::Delete => Some(Action::Remove),
+        Change::Close => Some(Action::Close),
+        Change::Move(_) | Change::SetReaders(_) => None,
+    }
+}
+
+/// Counts in `report` what a change did, and gives that.
+fn count(action: Option<Action>, was_there: bool, report: &mut Report) -> Option<Action> {
+    let action = match (action, was_there) {
+        (Some(Action::Change), false) => Some(Action::Add),
+        _ => action.filter(|_| was_there),
     };
     report.added += usize::from(action == Some(Action::Add));
     report.changed += usize::from(action == Some(Action::Change));
     report.removed += usize::from(action == Some(Action::Remove));
-    report.unchanged += usize::from(matches!(change, Change::Move(_)));
     action
 }

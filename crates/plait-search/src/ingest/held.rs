@@ -30,7 +30,7 @@ impl Held {
     pub fn push(&mut self, record: Record) -> Result<()> {
         match record {
             record if self.bytes < MEMORY_BYTES => {
-                self.bytes += size_of::<Record>() + record.as_ref().map_or(0, weight);
+                self.bytes += size_of::<Record>() + record.as_ref().map_or(0, Document::weight);
                 self.first.push(record);
             }
             Err(error) => self.errors.push_back((self.filed, error)),
@@ -66,14 +66,6 @@ impl Held {
         });
         Ok(self.first.into_iter().map(Ok).chain(later))
     }
-}
-
-/// Roughly the memory behind a document.
-fn weight(document: &Document) -> usize {
-    let texts = [&document.title, &document.context].into_iter().flatten();
-    let values = document.metadata.values().map(|it| 64 + it.as_str().map_or(0, str::len));
-    texts.chain([&document.id, &document.text]).map(String::len).chain(values).sum::<usize>()
-        + document.vector.as_deref().map_or(0, size_of_val)
 }
 
 /// A document is filed as this line of JSON, and then its vector's own bytes: JSON is slow for

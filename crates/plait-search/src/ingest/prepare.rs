@@ -8,6 +8,7 @@ use plait_core::vector::UnitVector;
 use plait_core::{Error, Result};
 use plait_text::{ChunkOptions, MAX_DOCUMENT_BYTES};
 use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::xxh3_128;
 
 const MAX_ID_BYTES: usize = 4096;
 
@@ -32,8 +33,9 @@ pub(super) fn content_digest(document: &Document, chunking: Option<ChunkOptions>
     let dates = (document.effective_from, document.effective_until);
     let fields =
         (format, &document.pages, title, context, metadata, series, dates, requires, chunking);
-    let vector = bytemuck::cast_slice(vector.as_deref().unwrap_or_default());
-    digest(&fields, &[text.as_bytes(), vector])
+    // A vector is most of a short document. To forge its hash would only keep one's own old vector.
+    let vector = vector.as_deref().map(|it| xxh3_128(bytemuck::cast_slice(it)).to_le_bytes());
+    digest(&fields, &[text.as_bytes(), vector.as_ref().map_or(&[], |hash| hash)])
 }
 
 /// The document's passages. They have vectors only if it brought its own.

@@ -78,7 +78,7 @@ fn send(
             sender.send(std::mem::take(&mut parcel))?;
             bytes = 0;
         }
-        bytes += record.as_ref().map_or(0, |record| record.document.text.len());
+        bytes += record.as_ref().map_or(0, |record| record.document.weight());
         parcel.records.push(record);
     }
     sender.send(Parcel { is_last: true, ..parcel })

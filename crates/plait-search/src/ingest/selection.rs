@@ -4,11 +4,10 @@ use std::path::Path;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use plait_core::{Error, Result};
-use plait_store::EmbeddedStore;
+use plait_store::{EmbeddedStore, config_path};
 use plait_text::Interest;
 
 use super::AddOptions;
-use crate::config::Config;
 
 /// The globs of `--include` and `--exclude`, which are written as in a `.gitignore`.
 pub(super) struct Selection {
@@ -43,7 +42,7 @@ impl Selection {
             || self.include.matched_path_or_any_parents(within, false).is_ignore();
         let is_settings = path
             .parent()
-            .is_some_and(|folder| path == Config::path(folder) && EmbeddedStore::exists(folder));
+            .is_some_and(|folder| path == config_path(folder) && EmbeddedStore::exists(folder));
         if !is_included || is_settings || self.exclude.matched(within, false).is_ignore() {
             return Interest::None;
         }

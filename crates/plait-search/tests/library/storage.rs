@@ -95,14 +95,47 @@ fn a_closed_index_keeps_the_files_of_its_log_and_nothing_in_it() {
 }
 
 #[test]
-fn check_names_a_document_whose_text_was_damaged() {
-    let folder = tempfile::tempdir().unwrap();
-    rewrite(&closed(folder.path()), |bytes| {
-        let place = bytes.windows(4).position(|it| it == b"Kelp").unwrap();
-        bytes[place] = b'H';
-    });
-    let problems = Index::open(folder.path()).unwrap().check().unwrap().problems;
-    assert!(matches!(&problems[..], [only] if only.starts_with("b:")), "{problems:?}");
+fn check_names_a_document_with_a_changed_byte_in_any_of_its_parts() {
+    let vector = [i16::MAX, 0, 0, 0, 0, 0].map(i16::to_le_bytes).concat();
+    for part in [b"Kelp", b"Reefs".as_slice(), b"Oceans", b"group:divers", &vector] {
+        let folder = tempfile::tempdir().unwrap();
+        let index = Index::builder(folder.path()).model("none").create().unwrap();
+        let short = Document {
+            title: Some("Oceans".into()),
+            vector: Some(vec![1.0, 0.0, 0.0, 0.0, 0.0, 0.0]),
+            ..readable_by(&["group:divers"], Document::new("short", "Reefs grow."))
+        };
+        let long = readable_by(&["*"], Document::new("long", "Kelp grows fast.\n\n".repeat(300)));
+        assert_eq!(index.add([short, long]).unwrap().added, 2);
+        drop(index);
+        rewrite(&folder.path().join(DATABASE), |bytes| {
+            let place = bytes.windows(part.len()).rposition(|it| it == part).unwrap();
+            bytes[place] ^= 1;
+        });
+        let problems = Index::open(folder.path()).unwrap().check().unwrap().problems;
+        let id = if part == b"Kelp" { "long:" } else { "short:" };
+        assert!(problems.last().is_some_and(|it| it.starts_with(id)), "{problems:?}");
+    }
+}
+
+#[test]
+fn the_log_starts_over_once_it_is_long() {
+    let index = Scratch::in_folder(None);
+    for round in 0..12 {
+        let series = Some("x".repeat(4 << 20));
+        index.put([Document { series, ..Document::new(round.to_string(), "kelp") }]);
+    }
+    let log = fs::metadata(index.location().join(DATABASE).with_extension("sqlite-wal")).unwrap();
+    assert!(log.len() < 32 << 20, "{} bytes", log.len());
+}
+
+#[test]
+fn saving_search_settings_keeps_the_rest_of_the_file() {
+    let index = Scratch::in_folder(None);
+    let text = |search| format!("# Ours.\nreranker = 'mine' # fast\n\n[search]\n# Few.\n{search}");
+    Index::set_config(index.location(), &text("k = 2\ndepth = 9\n")).unwrap();
+    index.save_options(plait::Options { k: Some(3), ..Default::default() }).unwrap();
+    assert_eq!(index.config().unwrap(), text("k = 3\n"));
 }
 
 #[test]

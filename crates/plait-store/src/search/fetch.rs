@@ -4,7 +4,6 @@ use plait_core::passage::{Passage, PassageRef, Tag};
 use plait_core::store::Fetched;
 
 use super::EmbeddedView;
-use crate::database::first;
 use crate::error::Result;
 
 impl EmbeddedView<'_> {
@@ -16,13 +15,7 @@ impl EmbeddedView<'_> {
 
     pub(super) fn fetch(&self, id: &str) -> Result<Option<Fetched>> {
         if let Some(document) = self.readable(id)? {
-            let text = self
-                .connection
-                .prepare_cached(
-                    "SELECT ifnull(documents.text, passages.text)
-                     FROM documents JOIN passages ON row = first_row WHERE first_row = ?",
-                )?
-                .query_row([document.rows.start], first)?;
+            let text = document.read_text(self.connection)?;
             self.released.borrow_mut().push(document.id.as_str().into());
             let in_force = self.is_visible(&document)?;
             return Ok(Some(Fetched {

@@ -22,7 +22,7 @@ use crate::labels::{self, Label};
 use crate::records::StoredDocument;
 use crate::vectors::{Line, Sketcher};
 
-/// How many passages are read while the ones before them are analysed.
+/// How many passages are analysed while those before are added, and those after are read.
 const BLOCK: u64 = 1024;
 
 pub(crate) struct Builder<'a> {
@@ -36,37 +36,79 @@ impl Builder<'_> {
     pub fn build(&self, rows: Range<u64>, stamp: u64) -> Result<(Draft, Bits)> {
         let sketcher = self.state.sketcher();
         let mut growing = Growing::new(rows.clone(), self.analyzer, sketcher.as_ref());
+        let deriver =
+            Deriver { first_row: rows.start, analyzer: self.analyzer, sketcher: sketcher.as_ref() };
         let mut starts = rows.clone().step_by(BLOCK as usize);
         let mut read_next = || {
             let start = starts.next();
             start.map(|start| Block::read(self.connection, start..rows.end.min(start + BLOCK)))
         };
-        let mut next = read_next();
+        let (mut next, mut ready) = (read_next(), None);
         while let Some(block) = next.take().transpose()? {
-            // The connection stays on this thread, which reads ahead while the pool works.
-            let mut added = Ok(());
+            // The connection and the segment stay on this thread, while the pool analyses.
+            let mut derived = Ok(Vec::new());
             rayon::in_place_scope(|scope| {
-                scope.spawn(|_| added = growing.add(&block));
-                next = read_next();
+                scope.spawn(|_| derived = deriver.derive_all(&block));
+                let added = ready.take().map_or(Ok(()), |ready| growing.add(ready));
+                next = added.map_or_else(|error| Some(Err(error)), |()| read_next());
             });
-            added?;
+            ready = Some((block, derived?));
         }
+        ready.map_or(Ok(()), |ready| growing.add(ready))?;
         Ok(growing.finish(stamp, self.state.generation))
     }
 }
 
 /// What is computed for one passage, on any thread.
-struct Derived<'a> {
+struct Derived {
     terms: PassageTerms,
     sketch: Vec<Line>,
     /// At its document's first passage in this segment.
-    opens: Option<Opening<'a>>,
+    opens: Option<Opening>,
 }
 
-struct Opening<'a> {
-    document: &'a StoredDocument,
+struct Opening {
     labels: Vec<(u64, f64)>,
     fields: Vec<u8>,
+}
+
+struct Deriver<'a> {
+    first_row: u64,
+    analyzer: &'a dyn Analyzer,
+    sketcher: Option<&'a Sketcher>,
+}
+
+impl Deriver<'_> {
+    fn derive_all(&self, block: &Block) -> Result<Vec<Derived>> {
+        let derive = |passage: &PassageRow| self.derive(passage, block.owner(passage.row)?);
+        block.passages.par_iter().map(derive).collect()
+    }
+
+    fn derive(&self, passage: &PassageRow, document: &StoredDocument) -> Result<Derived> {
+        let sketch = match (&passage.vector, self.sketcher) {
+            (None, _) => Vec::new(),
+            (Some(vector), Some(it)) if vector.len() == it.dimension() => it.sketch(vector),
+            _ => return Err(StoreError::Corrupt("a vector has the wrong size".into())),
+        };
+        let (title, context) = (document.title.as_deref(), document.context.as_deref());
+        let text = PassageText::new(title, context, &passage.heading, &passage.text);
+        let mut terms = PassageTerms::default();
+        terms.occurrences.reserve(passage.text.len() / 4);
+        self.analyzer.passage(PassageText { situation: &passage.situation, ..text }, &mut terms);
+        if passage.row == document.rows.start {
+            let names = self.analyzer.names(&document.id, title);
+            terms.occurrences.extend(names.into_iter().map(|name| (name, OCCURRENCE)));
+        }
+        let mut opens = None;
+        if passage.row == document.rows.start.max(self.first_row) {
+            let mut labels = labels::of_document(document);
+            // A document's passages all have a vector, or none does.
+            labels.extend(passage.vector.is_some().then(|| (Label::HasVector.key(), 0.0)));
+            let fields = serde_json::to_vec(&Fields::of(document))?;
+            opens = Some(Opening { labels, fields });
+        }
+        Ok(Derived { terms, sketch, opens })
+    }
 }
 
 struct LabelledRun {
@@ -84,6 +126,8 @@ struct Growing<'a> {
     columns: Columns,
     inverter: Inverter,
     runs: Vec<LabelledRun>,
+    /// Where among those each label's last one is.
+    newest_runs: FxHashMap<u64, usize>,
     /// Where each distinct set of fields is. Many records have nothing but their readers.
     known_fields: FxHashMap<Vec<u8>, Range<usize>>,
     /// Where the newest document's id and fields are.
@@ -102,7 +146,7 @@ impl<'a> Growing<'a> {
             vectors: vec![0; slots * dimension],
             ..Columns::default()
         };
-        let (inverter, runs, known_fields, id_bytes, fields) = Default::default();
+        let (inverter, runs, newest_runs, known_fields, id_bytes, fields) = Default::default();
         let live = Bits::empty(slots);
         Self {
             rows,
@@ -112,50 +156,25 @@ impl<'a> Growing<'a> {
             columns,
             inverter,
             runs,
+            newest_runs,
             known_fields,
             id_bytes,
             fields,
         }
     }
 
-    fn add(&mut self, block: &Block) -> Result<()> {
-        let derive = |passage: &PassageRow| self.derive(passage, block.owner(passage.row)?);
-        let derived: Vec<_> = block.passages.par_iter().map(derive).collect::<Result<_>>()?;
-        block.passages.iter().zip(derived).for_each(|(passage, it)| self.add_passage(passage, it));
+    fn add(&mut self, (block, derived): (Block, Vec<Derived>)) -> Result<()> {
+        for (passage, Derived { terms, sketch, opens }) in block.passages.iter().zip(derived) {
+            if let Some(opening) = opens {
+                let slot = (passage.row - self.rows.start) as usize;
+                self.open_document(block.owner(passage.row)?, opening, slot);
+            }
+            self.add_passage(passage, &terms, &sketch);
+        }
         Ok(())
     }
 
-    fn derive<'b>(
-        &self,
-        passage: &PassageRow,
-        document: &'b StoredDocument,
-    ) -> Result<Derived<'b>> {
-        let sketch = match (&passage.vector, self.sketcher) {
-            (None, _) => Vec::new(),
-            (Some(vector), Some(it)) if vector.len() == it.dimension() => it.sketch(vector),
-            _ => return Err(StoreError::Corrupt("a vector has the wrong size".into())),
-        };
-        let (title, context) = (document.title.as_deref(), document.context.as_deref());
-        let text = PassageText::new(title, context, &passage.heading, &passage.text);
-        let mut terms = PassageTerms::default();
-        terms.occurrences.reserve(passage.text.len() / 4);
-        self.analyzer.passage(PassageText { situation: &passage.situation, ..text }, &mut terms);
-        if passage.row == document.rows.start {
-            let names = self.analyzer.names(&document.id, title);
-            terms.occurrences.extend(names.into_iter().map(|name| (name, OCCURRENCE)));
-        }
-        let mut opens = None;
-        if passage.row == document.rows.start.max(self.rows.start) {
-            let mut labels = labels::of_document(document);
-            // A document's passages all have a vector, or none does.
-            labels.extend(passage.vector.is_some().then(|| (Label::HasVector.key(), 0.0)));
-            let fields = serde_json::to_vec(&Fields::of(document))?;
-            opens = Some(Opening { document, labels, fields });
-        }
-        Ok(Derived { terms, sketch, opens })
-    }
-
-    fn add_passage(&mut self, passage: &PassageRow, Derived { terms, sketch, opens }: Derived<'_>) {
+    fn add_passage(&mut self, passage: &PassageRow, terms: &PassageTerms, sketch: &[Line]) {
         let PassageRow {
             row,
             tag,
@@ -169,9 +188,6 @@ impl<'a> Growing<'a> {
             ..
         } = *passage;
         let slot = (row - self.rows.start) as usize;
-        if let Some(opening) = opens {
-            self.open_document(opening, slot);
-        }
         self.live.insert(slot..slot + 1);
         self.inverter.add(slot as u16, &terms.occurrences);
         let columns = &mut self.columns;
@@ -180,14 +196,15 @@ impl<'a> Growing<'a> {
         columns.lengths[slot] = terms.length;
         if let Some(vector) = &passage.vector {
             columns.vectors[slot * vector.len()..][..vector.len()].copy_from_slice(vector);
-            columns.sketches[slot * sketch.len()..][..sketch.len()].copy_from_slice(&sketch);
+            columns.sketches[slot * sketch.len()..][..sketch.len()].copy_from_slice(sketch);
         }
         columns.record_starts.resize(slot + 1, columns.records.len() as u64);
         let record = Record { fields: self.fields.clone(), lines, page, heading, situation, text };
         record.append_to(&mut columns.records, row);
     }
 
-    fn open_document(&mut self, Opening { document, labels, fields }: Opening<'_>, slot: usize) {
+    fn open_document(&mut self, document: &StoredDocument, opening: Opening, slot: usize) {
+        let Opening { labels, fields } = opening;
         let last = document.rows.end.min(self.rows.end) - self.rows.start - 1;
         let run = Run { first: slot as u16, last: last as u16 };
         let Columns { ids, documents, versions, .. } = &mut self.columns;
@@ -198,8 +215,19 @@ impl<'a> Growing<'a> {
             documents.len() - fields.len()..documents.len()
         };
         self.fields = self.known_fields.entry(fields).or_insert_with_key(append).clone();
-        let labelled = |(key, position)| LabelledRun { key, position, run };
-        self.runs.extend(labels.into_iter().map(labelled));
+        for (key, position) in labels {
+            // Neighbours often share their readers, who then cost one run and not one each.
+            let newest = self.newest_runs.entry(key).or_insert(self.runs.len());
+            match self.runs.get_mut(*newest) {
+                Some(it) if it.position == position && it.run.slots().end == slot => {
+                    it.run.last = run.last;
+                }
+                _ => {
+                    *newest = self.runs.len();
+                    self.runs.push(LabelledRun { key, position, run });
+                }
+            }
+        }
         let StoredDocument { series, effective_from: from, effective_until: until, .. } = document;
         if series.is_some() || from.is_some() || until.is_some() {
             versions.push(Version {

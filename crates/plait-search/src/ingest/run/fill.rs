@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use plait_core::model::{Embedder, TokenCounter};
 use plait_core::pipeline::Models;
-use plait_core::store::{Change, DocumentKey};
+use plait_core::store::DocumentKey;
 use plait_core::{Error, Result};
 use plait_models::remote::{Llm, is_outage};
 use rayon::prelude::*;
@@ -131,7 +131,7 @@ impl Run<'_> {
         for Draft { mut new, .. } in copies.into_iter().filter(|it| it.failure.is_none()) {
             // A stamp would say that its file needs no more work.
             new.origin.iter_mut().for_each(|origin| origin.stamp = None);
-            self.batch.push(DocumentKey::of(&new.document), Some(Change::Put(Box::new(new))));
+            self.batch.push(DocumentKey::of(&new.document), Some(self.storing(new)));
         }
         let mut early = Report::default();
         self.batch.commit(&*self.index.store, &mut early)?;

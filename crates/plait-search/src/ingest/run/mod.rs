@@ -4,11 +4,14 @@ mod fill;
 
 use plait_core::access::{Access, check_readers, check_tenant};
 use plait_core::document::Document;
-use plait_core::store::{Change, Digest, DocumentKey, Entry, IndexSettings, NewDocument, Origin};
+use plait_core::store::{
+    Change, Digest, DocumentKey, Entry, IndexSettings, NewDocument, Origin, Readers, Record,
+};
 use plait_core::vector::UnitVector;
 use plait_core::{Error, Result};
 use plait_text::ReadError;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::batch::Batch;
 use super::draft::Draft;
@@ -17,7 +20,7 @@ use crate::Index;
 
 /// A group is large enough to keep all cores busy, and small enough to show progress.
 const GROUP_DOCUMENTS: usize = 1024;
-const GROUP_BYTES: usize = 1 << 20;
+const GROUP_BYTES: usize = 2 << 20;
 /// Past this many of one kind, warnings are only counted.
 const MAX_WARNINGS: usize = 20;
 
@@ -34,6 +37,9 @@ pub(super) struct Run<'a> {
     access: Access,
     is_access_stored: bool,
     dimension: Option<usize>,
+    has_met_vector: bool,
+    /// New documents that nobody is to read, whatever their source says.
+    withheld: FxHashSet<DocumentKey>,
     /// The model whose contexts passages get: this call's, or else the index's.
     context_model: Option<String>,
     is_context_model_stored: bool,
@@ -65,7 +71,8 @@ impl<'a> Run<'a> {
     ) -> Result<Self> {
         check_tenant(options.tenant.as_deref())?;
         options.allow.as_deref().map_or(Ok(()), check_readers)?;
-        let IndexSettings { access: stored, context_model, .. } = index.store.settings()?;
+        let IndexSettings { access: stored, dimension, context_model, .. } =
+            index.store.settings()?;
         let writer = options.contexts.as_ref().map(|llm| llm.name().to_owned());
         let access = match (stored, &options.allow, &options.tenant) {
             (Some(Access::Open), Some(_), _) => return Err(Error::OpenIndex("--allow")),
@@ -79,7 +86,9 @@ impl<'a> Run<'a> {
             options,
             access,
             is_access_stored: stored.is_some(),
-            dimension: index.store.dimension()?,
+            dimension,
+            has_met_vector: false,
+            withheld: FxHashSet::default(),
             is_context_model_stored: writer.is_none() || writer == context_model,
             report: Report {
                 contexts: writer.as_ref().map(|_| ContextWork::default()),
@@ -98,6 +107,7 @@ impl<'a> Run<'a> {
 
     /// Takes a document, and says whether it was admitted.
     pub fn push(&mut self, mut incoming: Incoming) -> Result<bool> {
+        self.confirm_dimension(&incoming.document)?;
         if let Err(error) = self.admit(&mut incoming.document) {
             self.report.skipped.push(format!("{}: {error}", incoming.name()));
             // Someone meant to restrict it, so it must not stay open.
@@ -106,7 +116,7 @@ impl<'a> Run<'a> {
             }
             return Ok(false);
         }
-        self.group_bytes += incoming.document.text.len();
+        self.group_bytes += incoming.document.weight();
         self.group.push(incoming);
         if self.group.len() >= GROUP_DOCUMENTS.min(self.batch.room())
             || self.group_bytes >= GROUP_BYTES
@@ -114,6 +124,11 @@ impl<'a> Run<'a> {
             self.work_off()?;
         }
         Ok(true)
+    }
+
+    /// Has this document, if it is pushed, stored with no readers.
+    pub fn withhold(&mut self, key: DocumentKey) {
+        self.withheld.insert(key);
     }
 
     /// Skips what could not be read. `before` are the indexed documents that came from its file.
@@ -169,6 +184,17 @@ impl<'a> Run<'a> {
     fn commit(&mut self) -> Result<()> {
         let conclude = if self.options.dry_run { Batch::preview } else { Batch::commit };
         conclude(&mut self.batch, &*self.index.store, &mut self.report)
+    }
+
+    /// The recorded dimension binds only while a vector is stored, which can take a scan to learn.
+    fn confirm_dimension(&mut self, document: &Document) -> Result<()> {
+        if let Some(vector) = &document.vector
+            && !std::mem::replace(&mut self.has_met_vector, true)
+            && self.dimension != Some(vector.len())
+        {
+            self.dimension = self.index.store.dimension()?;
+        }
+        Ok(())
     }
 
     fn admit(&mut self, document: &mut Document) -> Result<()> {
@@ -293,7 +319,15 @@ impl<'a> Run<'a> {
             return Some(Change::Delete);
         }
         self.report.passages += new.passages.len();
-        Some(Change::Put(Box::new(new)))
+        Some(self.storing(new))
+    }
+
+    fn storing(&self, new: NewDocument) -> Change {
+        if self.withheld.is_empty() || !self.withheld.contains(&DocumentKey::of(&new.document)) {
+            return Change::Put(Box::new(new));
+        }
+        let readers = Readers { allow: Vec::new(), ..Readers::after_put(&new.document, None) };
+        Change::Restore(Box::new(Record { content: new, readers }))
     }
 
     pub fn show_progress(&self) {
