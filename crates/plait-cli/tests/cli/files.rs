@@ -158,6 +158,32 @@ fn a_revocation_survives_a_rename() {
 }
 
 #[test]
+fn a_revoked_file_that_is_renamed_and_edited_is_read_by_nobody() {
+    let folder = Folder::new();
+    folder.write("kb/a.md", "The merger with Acme closes in May, and is secret until then.");
+    synced(&folder, &["--allow", "*"]);
+    folder.run(&["access", "kb/a.md", "--allow", "group:hr"]).exits(0);
+    fs::remove_file(folder.path("kb/a.md")).unwrap();
+    folder.write("kb/b.md", "The merger with Acme closes in June, and is secret until then.");
+    folder.write("kb/c.md", "The canteen opens at noon, and closes in August.");
+    let finished = sync(&folder, &["--allow", "*"]).exits(0);
+    assert_eq!(counts(&finished.json()), [2, 0, 0, 1]);
+    assert!(finished.stderr.contains("readers of kb/b.md"), "{}", finished.stderr);
+    synced(&folder, &["--allow", "*"]);
+    folder.run(&["get", "kb/b.md", "--as", "group:sales"]).exits(1);
+    folder.run(&["get", "kb/c.md", "--as", "group:sales"]).exits(0);
+}
+
+#[test]
+fn a_tenant_s_folder_is_not_indexed_again_without_its_tenant() {
+    let folder = with_files(&["kb/a.md"]);
+    synced(&folder, &["--allow", "*", "--tenant", "acme"]);
+    sync(&folder, &["--allow", "*"]).fails(&["acme", "--tenant"]);
+    assert_eq!(synced(&folder, &["--allow", "*", "--tenant", "globex"]), [1, 0, 0, 0]);
+    assert_eq!(synced(&folder, &["--allow", "*", "--prefix", "public"]), [1, 0, 0, 0]);
+}
+
+#[test]
 fn what_becomes_hidden_ignored_or_excluded_leaves() {
     let folder =
         with_files(&["kb/a.md", "kb/b.md", "kb/c.txt", "kb/d.foo", "kb/sub/e.md", "kb/f.md"]);

@@ -11,9 +11,11 @@ use plait_text::Interest;
 use super::AddOptions;
 use super::selection::Selection;
 
-/// One path from the command.
+/// A folder from the command, or some files that it names in one folder.
 #[derive(Default)]
 pub(super) struct Root {
+    /// As the user wrote it.
+    pub path: PathBuf,
     /// The folder, or the one that holds the file.
     folder: PathBuf,
     pub prefix: String,
@@ -24,7 +26,9 @@ pub(super) struct Root {
     unlisted: Vec<PathBuf>,
     /// The extensions of the documents in it that cannot be read.
     pub unsupported: BTreeSet<&'static str>,
-    pub is_folder: bool,
+    is_folder: bool,
+    /// Whether the index remembers which documents came from it.
+    pub is_tracked: bool,
 }
 
 pub(super) struct File {
@@ -62,7 +66,17 @@ impl Root {
         let name = named.file_name().or(folder.file_name()).unwrap_or_default().to_string_lossy();
         let prefix =
             options.prefix.as_deref().map_or(&*name, |p| p.trim_end_matches('/')).to_owned();
-        let mut root = Self { folder, prefix, is_folder, ..Self::default() };
+        // Records bring their own ids, so a file of them that is named directly is just a batch.
+        let is_tracked =
+            is_folder || options.mirror || !plait_text::holds_records(path, &options.reading);
+        let mut root = Self {
+            path: path.to_owned(),
+            folder,
+            prefix,
+            is_folder,
+            is_tracked,
+            ..Self::default()
+        };
         if is_folder {
             root.walk(path, Selection::new(options)?);
         } else if path.is_file() {
@@ -72,6 +86,19 @@ impl Root {
             return Err(Error::Input(format!("{} {advice}", path.display()).into()));
         }
         Ok(root)
+    }
+
+    /// Takes over the files of `other`, if both name files of one folder. A shell's `*` makes
+    /// thousands of those, and each root reads all that the index has from its folder.
+    pub fn absorb(&mut self, other: &mut Self) -> bool {
+        let is_files = |root: &Self| root.is_tracked && !root.is_folder;
+        let is_same_place = (&self.folder, &self.prefix) == (&other.folder, &other.prefix);
+        let fits = is_files(self) && is_files(other) && is_same_place;
+        if fits {
+            self.files.append(&mut other.files);
+            self.problems.append(&mut other.problems);
+        }
+        fits
     }
 
     fn walk(&mut self, path: &Path, selection: Selection) {
@@ -136,32 +163,59 @@ impl Root {
     pub fn claim(
         &self,
         store: &dyn WritableStore,
+        folders: &[Folder],
         options: &AddOptions,
     ) -> Result<(Option<FolderId>, Vec<Synced>)> {
+        if !self.is_tracked {
+            return Ok((None, Vec::new()));
+        }
         let tenant = options.tenant.as_deref();
         let (key, path) = (DocumentKey::new(tenant, &self.prefix), self.folder.to_string_lossy());
         let mut synced = Vec::new();
-        let known = store.folders()?.into_iter().find(|folder| folder.prefix == key);
+        let known = folders.iter().find(|folder| folder.prefix == key);
+        if let Some(Folder { id, .. }) = known {
+            synced = store.synced(*id)?;
+        }
+        if tenant.is_none() && synced.is_empty() {
+            self.check_no_tenant_has_it(store, folders)?;
+        }
         if let Some(Folder { id, path: owner, .. }) = known {
-            synced = store.synced(id)?;
-            if owner == path {
-                return Ok((Some(id), synced));
+            if *owner == path {
+                return Ok((Some(*id), synced));
             }
             let here =
                 synced.iter().filter(|it| self.folder.join(&it.origin.path).exists()).count();
-            let has_moved = !Path::new(&owner).exists() && 2 * here >= synced.len();
+            let has_moved = !Path::new(owner).exists() && 2 * here >= synced.len();
             if !has_moved && !synced.is_empty() {
-                return Err(self.clash(&owner));
+                return Err(self.clash(owner));
             }
         }
         let reserve = || store.set_folder(&key, &path);
         Ok(((!options.dry_run).then(reserve).transpose()?, synced))
     }
 
+    /// A forgotten `--tenant` would show a tenant's documents to the callers who have none.
+    fn check_no_tenant_has_it(&self, store: &dyn WritableStore, folders: &[Folder]) -> Result<()> {
+        for Folder { id, prefix, path } in folders {
+            if let Some(tenant) = &prefix.tenant
+                && (prefix.id == self.prefix && Path::new(path) == self.folder)
+                && !store.synced(*id)?.is_empty()
+            {
+                let advice = format!(
+                    "{path} is indexed for the tenant {tenant:?}; name that with --tenant, or give \
+                     the folder another --prefix to index it without a tenant too"
+                );
+                return Err(Error::Input(advice.into()));
+            }
+        }
+        Ok(())
+    }
+
     /// Refuses two different folders that would give the same ids.
-    pub fn check_distinct<'a>(mut roots: impl Iterator<Item = &'a Self>) -> Result<()> {
+    pub fn check_distinct(roots: &[Self]) -> Result<()> {
         let mut owners = rustc_hash::FxHashMap::default();
-        roots.try_for_each(|root| match owners.insert(&root.prefix, &root.folder) {
+        let mut tracked = roots.iter().filter(|root| root.is_tracked);
+        tracked.try_for_each(|root| match owners.insert(&root.prefix, &root.folder) {
             Some(owner) if *owner != root.folder => Err(root.clash(&owner.to_string_lossy())),
             _ => Ok(()),
         })

@@ -9,6 +9,7 @@ mod folder;
 mod held;
 mod prepare;
 mod read_ahead;
+mod revoked;
 mod run;
 mod selection;
 mod spool;

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::folder::{File, Root};
 use super::read_ahead::{Outcome, ReadAhead};
+use super::revoked::Revoked;
 use super::run::{Incoming, Run};
 use super::spool::{STDIN, Spool};
 use super::{AddOptions, Report};
@@ -31,44 +32,40 @@ fn pass(
     spool: Option<&Spool>,
     options: &AddOptions,
 ) -> Result<Report> {
-    let (mut roots, mut tracked) = (Vec::new(), Vec::new());
-    for path in paths {
-        if let Some(spool) = spool.filter(|_| path == Path::new(STDIN)) {
+    let list = |path: &PathBuf| match spool.filter(|_| path == Path::new(STDIN)) {
+        Some(spool) => {
             let mut root = Root::list(&spool.path, options)?;
             root.prefix.truncate(options.prefix.as_ref().map_or(0, String::len));
-            roots.push(root);
-            tracked.push(false);
-        } else {
-            let root = Root::list(path, options)?;
-            // Records bring their own ids, so a file of them that is named directly is just a batch.
-            tracked.push(
-                root.is_folder
-                    || options.mirror
-                    || !plait_text::holds_records(path, &options.reading),
-            );
-            roots.push(root);
+            (root.path, root.is_tracked) = (path.clone(), false);
+            Ok(root)
         }
-    }
-    let roots_tracked = || roots.iter().zip(&tracked);
-    Root::check_distinct(roots_tracked().filter_map(|(root, tracked)| tracked.then_some(root)))?;
+        None => Root::list(path, options),
+    };
+    let mut roots = paths.iter().map(list).collect::<Result<Vec<_>>>()?;
+    roots.dedup_by(|next, kept| kept.absorb(next));
+    Root::check_distinct(&roots)?;
 
     let files = || roots.par_iter().flat_map(|root| &root.files);
     let restricts = || files().any(|file| plait_text::restricts(&file.path, &options.reading));
     let mut run = Run::start(index, options, restricts)?;
     run.report.files = roots.iter().map(|root| root.files.len()).sum();
-    let claims = roots_tracked().map(|(root, tracked)| match tracked {
-        true => root.claim(&*index.store, options),
-        false => Ok((None, Vec::new())),
-    });
+    let (store, folders) = (&*index.store, index.store.folders()?);
+    let claims = roots.iter().map(|root| root.claim(store, &folders, options));
     let claims = claims.collect::<Result<Vec<_>>>()?;
 
     let is_first = claims.iter().all(|(_, synced)| synced.is_empty());
     let seen = (!is_first).then(FxHashSet::default);
-    let mut sync = Sync { run, options, seen, unconfirmed: Vec::new() };
-    for ((root, (folder, synced)), path) in roots.iter().zip(claims).zip(paths) {
-        sync.note_gaps(root, path, !synced.is_empty());
-        sync.root(root, folder, synced)?;
+    let mut sync =
+        Sync { run, options, seen, unconfirmed: Vec::new(), revoked: Revoked::default() };
+    let mut stale = Vec::new();
+    for (root, (folder, synced)) in roots.iter().zip(claims) {
+        sync.note_gaps(root, !synced.is_empty());
+        stale.extend(sync.survey(root, folder, synced));
     }
+    if stale.iter().any(|file| file.before.is_empty()) {
+        sync.revoked = Revoked::among(&sync.unconfirmed, store)?;
+    }
+    sync.read(stale)?;
     let mut report = sync.finish()?;
     spool.inspect(|spool| spool.hide_in(&mut report));
     Ok(report)
@@ -81,10 +78,12 @@ struct Sync<'a> {
     seen: Option<FxHashSet<DocumentKey>>,
     /// Indexed documents that go unless some source turns out to hold them.
     unconfirmed: Vec<DocumentKey>,
+    revoked: Revoked,
 }
 
 /// A file that has to be read.
 struct Stale<'a> {
+    root: &'a Root,
     file: &'a File,
     origin: Option<Origin>,
     /// The indexed documents that came from it.
@@ -93,8 +92,8 @@ struct Stale<'a> {
 
 impl Sync<'_> {
     /// Tells what the listing of `root` lacks.
-    fn note_gaps(&mut self, root: &Root, path: &Path, was_indexed: bool) {
-        let (report, path) = (&mut self.run.report, path.display());
+    fn note_gaps(&mut self, root: &Root, was_indexed: bool) {
+        let (report, path) = (&mut self.run.report, root.path.display());
         report.skipped.extend_from_slice(&root.problems);
         if !root.unsupported.is_empty() {
             let extensions = Vec::from_iter(root.unsupported.iter().copied()).join(", .");
@@ -114,7 +113,13 @@ impl Sync<'_> {
         }
     }
 
-    fn root(&mut self, root: &Root, folder: Option<FolderId>, synced: Vec<Synced>) -> Result<()> {
+    /// Notes which files of `root` are unchanged or lost, and gives the others.
+    fn survey<'r>(
+        &mut self,
+        root: &'r Root,
+        folder: Option<FolderId>,
+        synced: Vec<Synced>,
+    ) -> Vec<Stale<'r>> {
         let options = self.options;
         let mut known: FxHashMap<String, Vec<_>> = FxHashMap::default();
         for Synced { key, origin } in synced {
@@ -132,14 +137,18 @@ impl Sync<'_> {
                 self.seen.get_or_insert_default().extend(before);
             } else {
                 let origin = folder.map(|folder| Origin { folder, path: file.name.clone(), stamp });
-                stale.push(Stale { file, origin, before: before.collect() });
+                stale.push(Stale { root, file, origin, before: before.collect() });
             }
         }
         let lost = known.into_iter().filter(|(name, _)| root.has_lost(name, options));
         self.unconfirmed.extend(lost.flat_map(|(_, keys)| keys).map(|(key, _)| key));
+        stale
+    }
 
+    fn read(&mut self, stale: Vec<Stale<'_>>) -> Result<()> {
+        let options = self.options;
         let files: Vec<_> =
-            stale.iter().map(|it| (it.file.path.as_path(), root.id(it.file))).collect();
+            stale.iter().map(|it| (it.file.path.as_path(), it.root.id(it.file))).collect();
         std::thread::scope(|scope| {
             let mut reader = ReadAhead::start(scope, &files, &options.reading);
             stale.into_iter().try_for_each(|stale| self.file(stale, reader.next_file()))
@@ -168,11 +177,23 @@ impl Sync<'_> {
         Record { document, line, warning }: Record,
         stale: &Stale<'_>,
     ) -> Result<bool> {
+        let tenant = document.tenant.as_ref().or(self.options.tenant.as_ref());
+        let key = || DocumentKey { tenant: tenant.cloned(), id: document.id.clone() };
         if let Some(seen) = &mut self.seen {
-            let tenant = document.tenant.clone().or_else(|| self.options.tenant.clone());
-            seen.insert(DocumentKey { tenant, id: document.id.clone() });
+            seen.insert(key());
         }
         let path = stale.file.path.display();
+        // A record keeps its id, and with it its readers, in whichever file it stands.
+        if let (Some(origin), None, []) = (&stale.origin, line, &stale.before[..])
+            && self.revoked.resemble(&document, origin.folder, self.options)
+        {
+            self.run.withhold(key());
+            self.run.report.warnings.push(format!(
+                "{path} resembles a removed file that readers were taken from, so nobody may read \
+                 it; name the readers of {} with `plait access`",
+                document.id
+            ));
+        }
         self.run.report.warnings.extend(warning.map(|warning| format!("{path}: {warning}")));
         let place = line.map_or_else(|| path.to_string(), |line| format!("{path}, line {line}"));
         // A stamp vouches for a whole file, which one record of it cannot.
