@@ -1,6 +1,6 @@
 """Times scoring against pytrec_eval and fusing against ranx, on runs of a million lines.
 
-    python benchmarks/evaluation.py target/release/plait
+    python -m benchmarks.evaluation target/release/plait
 
 Both sides read the same files, and both fusions write one. plait's time is that of its whole
 process. The peers run in this one, so their imports and ranx's compilation are not counted.
@@ -9,7 +9,6 @@ Fails if the results differ, or if plait is not twice as fast.
 
 import argparse
 import json
-import random
 import subprocess
 import sys
 import tempfile
@@ -21,6 +20,8 @@ from statistics import fmean
 import pytrec_eval
 import ranx
 
+from .runs import write_runs
+
 MEASURES = {
     "ndcg@10": "ndcg_cut_10",
     "map": "map",
@@ -28,28 +29,7 @@ MEASURES = {
     "precision@10": "P_10",
     "recall@100": "recall_100",
 }
-JUDGMENTS = 30
 TARGET = 2.0
-
-
-def write_files(folder: Path, questions: int, depth: int) -> None:
-    """Writes two runs that share about half of their documents, and graded judgments."""
-    rng = random.Random(1)
-    with (
-        open(folder / "qrels", "w") as qrels,
-        open(folder / "a.trec", "w") as first,
-        open(folder / "b.trec", "w") as second,
-    ):
-        for question in range(questions):
-            pool = rng.sample(range(8_000_000), 2 * depth)
-            judged = pool[:JUDGMENTS]
-            qrels.writelines(f"q{question} 0 doc{doc} {rng.randrange(4)}\n" for doc in judged)
-            for run in (first, second):
-                # ranx leaves the order of ties open, so there are none.
-                scores = sorted(rng.sample(range(300_000), depth), reverse=True)
-                ranking = zip(rng.sample(pool, depth), scores, strict=True)
-                for rank, (document, score) in enumerate(ranking, 1):
-                    run.write(f"q{question} Q0 doc{document} {rank} {score / 1e4:.4f} engine\n")
 
 
 def read_run(path: Path) -> dict[str, dict[str, float]]:
@@ -125,7 +105,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="ranx compiles in the first")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        write_files(Path(name), arguments.questions, arguments.depth)
+        write_runs(Path(name), arguments.questions, arguments.depth)
         print(f"{arguments.questions * arguments.depth:,} lines a run")
         problems = benchmark(arguments.binary.resolve(), Path(name), arguments.rounds)
     sys.exit("; ".join(problems) or None)
