@@ -1,5 +1,5 @@
 """Times plait beside Qdrant Edge, LanceDB, tantivy with faiss, and bm25s, and writes the table and
-the plot of docs/search-speed.md. It needs Debian 12, whose packages are the text.
+the plot of docs/benchmarks.md. It needs Debian 12, whose packages are the text.
 
     pip install . -r benchmarks/search/requirements.txt
     python -m benchmarks.search
@@ -17,7 +17,7 @@ from typing import Any
 from . import report
 from .corpus import EVERYONE, REAL_PASSAGES, Corpus, assemble, prepare
 from .engines import BM25S, DATA, GUESTS, HYBRID_PEERS, MODULES, PLAIT, Engine, build_plait
-from .races import AUTO, Races
+from .races import AUTO, ONE_THREAD, Races
 from .recall import tune
 
 EMBEDDED_PASSAGES = 2_000
@@ -57,6 +57,7 @@ def run(names: list[str], corpus: Corpus, races: Races, keep: list[str]) -> None
     with ExitStack() as stack:
         engines = {name: stack.enter_context(Engine(name, corpus)) for name in names}
         engines[AUTO] = stack.enter_context(Engine(PLAIT, corpus))
+        engines[ONE_THREAD] = stack.enter_context(Engine(PLAIT, corpus, threads=1))
         for guest, (_, host) in GUESTS.items():
             if host in names and corpus.size <= REAL_PASSAGES:
                 engines[guest] = stack.enter_context(Engine(guest, corpus))

@@ -40,9 +40,10 @@ class Query:
 
 
 class Engine:
-    """One engine's process, and its index of `corpus` in the folder `label` beside that."""
+    """One engine's process, and its index of `corpus` in the folder `label` beside that. plait
+    uses at most `threads` threads, or with 0 as many as there are cores."""
 
-    def __init__(self, name: str, corpus: Corpus, label: str = "indexes") -> None:
+    def __init__(self, name: str, corpus: Corpus, label: str = "indexes", threads: int = 0) -> None:
         self.name = name
         module, host = GUESTS.get(name, (MODULES.get(name, name), name))
         self.index = corpus.folder.parent / label / MODULES.get(host, host)
@@ -57,6 +58,8 @@ class Engine:
             command = [sys.executable, "-m", f"{__package__}.peers", module]
         # LanceDB would otherwise log a deprecation notice in every search.
         pipe, env = subprocess.PIPE, {**os.environ, "LANCEDB_LOG": "error"}
+        if threads:
+            env["RAYON_NUM_THREADS"] = str(threads)
         self.process = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, text=True, cwd=ROOT, env=env
         )

@@ -1,5 +1,5 @@
 """Times whole `plait` processes with the default model: one that indexes Python's documentation,
-and then one for each of its questions. It adds its rows to docs/search-speed.md.
+and then one for each of its questions. It adds its rows to docs/benchmarks.md.
 
     python -m benchmarks.search.one_shot
 """

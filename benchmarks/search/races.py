@@ -14,12 +14,11 @@ from .corpus import EVERYONE, GROUPS, REAL_PASSAGES, SHARES, Corpus, lines, read
 from .engines import BINDING, BM25S, IN_MEMORY, PLAIT, STACK, Engine, Query
 from .recall import ENOUGH, Truth
 
-AUTO = "plait, auto"
+AUTO, ONE_THREAD = "plait, auto", "plait, one thread"
 QUERIES = 300
 # Past the real passages, where some peers are slow.
 FEWER_QUERIES = 100
-WARM_UP = 50
-TURN = 50
+WARM_UP = TURN = 50
 # Before any race, so that each engine has its files in memory.
 PRACTICE_QUERIES, PRACTICE_SECONDS = 2_000, 3
 CALLERS = 10_000
@@ -46,7 +45,8 @@ def fastest_peer(figures: dict[str, dict[str, Any]], number: str = "mean") -> st
     peers = [
         name
         for name, numbers in figures.items()
-        if name not in (PLAIT, AUTO, BINDING) and numbers.get("recall", 1) >= ENOUGH - 1e-9
+        if name not in (PLAIT, AUTO, ONE_THREAD, BINDING)
+        and numbers.get("recall", 1) >= ENOUGH - 1e-9
     ]
     return min(peers, key=lambda name: figures[name][number], default=None)
 
@@ -72,15 +72,17 @@ class Races:
     def race(
         self, name: str, share: str, entrants: dict[str, Entrant], queries: list[Query]
     ) -> None:
-        """The first `WARM_UP` queries are not counted."""
+        """The first turn is a warm-up. After it, no two neighbours get the same queries: some share
+        files, and the second would find in the processor's cache what the first had read."""
+        warm_up, *turns = (queries[start : start + TURN] for start in range(0, len(queries), TURN))
         seconds: dict[str, list[float]] = {label: [] for label in entrants}
-        for start in range(0, len(queries), TURN):
-            for label, it in entrants.items():
-                turn = queries[start : start + TURN]
+        for lap in range(len(turns) + 1):
+            for place, (label, it) in enumerate(entrants.items()):
+                turn = turns[(lap - place) % len(turns)] if lap else warm_up
                 times, found = it.engine.search(it.mode, [SHARES[share]], turn, it.setting)
                 self.truths[share].check_visible(label, found)
-                seconds[label] += times
-        figures = {label: summary(times[WARM_UP:]) for label, times in seconds.items()}
+                seconds[label] += times if lap else []
+        figures = {label: summary(times) for label, times in seconds.items()}
         self.figures[f"{name} {share}"] = figures
         print(name, share, {label: f"{it['mean']:.3f} ms" for label, it in figures.items()})
 

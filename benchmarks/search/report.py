@@ -1,4 +1,4 @@
-"""Turns the figures of the latest runs into the table and the plot of docs/search-speed.md."""
+"""Turns the figures of the latest runs into the table and the plot of docs/benchmarks.md."""
 
 import json
 import re
@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 
 from .corpus import REAL_PASSAGES, SHARES
 from .engines import BINDING, BM25S, DATA, HYBRID_PEERS, IN_MEMORY, PLAIT, QDRANT, ROOT
-from .races import AUTO, Figures, fastest_peer
+from .races import AUTO, ONE_THREAD, Figures, fastest_peer
 from .recall import ENOUGH
 
-PAGE = ROOT / "docs/search-speed.md"
+PAGE, PLOT = ROOT / "docs/benchmarks.md", ROOT / "docs/images/search-speed.svg"
 COLUMNS = [PLAIT, BINDING, *HYBRID_PEERS, IN_MEMORY, BM25S]
 COLOURS = ["#d95f02", "#f2a766", "#1b6ca8", "#7fb2d9", "#b3b3b3", "#666666"]
 LARGE = 2_000_000
@@ -69,6 +69,13 @@ def only(row: Row, names: list[str]) -> Row:
     return {name: row[name] for name in names if name in row}
 
 
+def on_one_thread(run: Figures) -> str:
+    peers = run["hybrid 100%"]
+    mean, peer = peers[ONE_THREAD]["mean"], fastest_peer(peers)
+    verdict = f"{peers[peer]['mean'] / mean:.2f}x" if peer else ""
+    return line("hybrid at 100%, held to one thread", {PLAIT: peers[ONE_THREAD]}, verdict)
+
+
 def main_rows(run: Figures) -> Iterator[str]:
     for race, title in {
         "hybrid": "Hybrid search, vector given",
@@ -82,6 +89,7 @@ def main_rows(run: Figures) -> Iterator[str]:
             row = {PLAIT: peers[AUTO]} if race == "auto" else peers
             yield line(f"caller sees {share}", row, lead(row, 2, peers))
     yield heading("Other searches")
+    yield on_one_thread(run)
     lookup, hybrid = run["lookup 100%"], {"hybrid": run["hybrid 100%"][PLAIT]}
     yield line("an identifier, against hybrid at 100%", lookup, lead(lookup, 5, hybrid))
     yield line("a caller in 5 of 200 groups, warm", run["warm"])
@@ -109,6 +117,7 @@ def large_rows(run: Figures, base: Figures) -> Iterator[str]:
         row, before = run[f"hybrid {share}"], base[f"hybrid {share}"]
         verdicts = [lead(row, 1), growth(row, before, 11, "the time")]
         yield line(f"hybrid, caller sees {share}", row, "; ".join(filter(None, verdicts)))
+    yield on_one_thread(run)
     memory, opening = run["memory"], run["open"]
     yield line(
         "peak memory in searching, MB", memory, growth(memory, base["memory"], 11, "as much")
@@ -142,11 +151,11 @@ def plot(run: Figures) -> None:
     axes.set_ylabel("hybrid searches a second")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)
-    figure.savefig(PAGE.with_suffix(".svg"), metadata={"Date": None, "Creator": None})
+    figure.savefig(PLOT, metadata={"Date": None, "Creator": None})
 
 
 def publish(name: str, figures: Figures) -> None:
-    """Keeps a run's figures, and writes the page from the latest run of each kind."""
+    """Keeps a run's figures, and writes the page's first table from the latest run of each kind."""
     (DATA / f"figures-{name}.json").write_text(json.dumps(figures))
     runs = {path.stem: json.loads(path.read_text()) for path in DATA.glob("figures-*.json")}
     base, large = runs.get(f"figures-{REAL_PASSAGES}"), runs.get(f"figures-{LARGE}")
@@ -161,4 +170,4 @@ def publish(name: str, figures: Figures) -> None:
         rows += one_shot_rows(runs["figures-one-shot"])
     table = "".join(f"{row}\n" for row in rows)
     print(table)
-    PAGE.write_text(re.sub(r"(?m)(^\|.*\n)+", lambda _: table, PAGE.read_text()))
+    PAGE.write_text(re.sub(r"(?m)(^\|.*\n)+", lambda _: table, PAGE.read_text(), count=1))

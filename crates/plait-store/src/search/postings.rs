@@ -22,7 +22,7 @@ pub(super) struct List<'a> {
 }
 
 /// Looking one slot up in a list takes about as long as walking this many of its postings.
-const POSTINGS_PER_LOOKUP: usize = 32;
+const POSTINGS_PER_LOOKUP: usize = 128;
 
 /// Buffers for narrowing lists.
 #[derive(Default)]
