@@ -3,9 +3,9 @@
 import json
 
 import pytest
-import requests
 from relay import failure
 from serving import OPEN, RESTRICTED, SECRET, problem, sign
+from test_mcp import found, session
 
 STAFF = {"allow": ["group:staff"]}
 LIBRARY = [
@@ -142,34 +142,26 @@ def test_a_query_of_thousands_of_words_and_a_caller_in_thousands_of_groups(desk)
     assert hits == desk.json(*flags, "--index", "local")["hits"]
 
 
-def test_with_the_plugin_the_filter_goes_inside_the_nearest_neighbour_query(desk):
-    """The node has no k-NN plugin, so this shows what plait sends, and not what one would do."""
-    sent = {}
+def test_remembered_statistics_end_with_any_write(desk):
+    def scores(*flags):
+        hits = desk.json("search", "leave", "--mode=lexical", "--as=group:hr", *flags)["hits"]
+        return [hit["score"] for hit in hits]
 
-    def disguise(part):
-        if isinstance(part, list):
-            return [disguise(item) for item in part]
-        if not isinstance(part, dict):
-            return part
-        if part.get("type") == "knn_vector":
-            sent["field"] = part
-            return {"type": "float"}
-        if isinstance(part.get("knn"), dict):
-            sent["query"] = part["knn"]
-            return {"match_all": {}}
-        if part.get("knn") is True:
-            sent["setting"] = part.pop("knn")
-        if "bool" in part and "knn" in str(part) and "outer" not in sent:
-            sent["outer"] = part["bool"]["filter"][0]
-        return {name: disguise(value) for name, value in part.items()}
+    desk.index(RESTRICTED)
+    before = scores()
+    desk.run("access", "ana", "--allow=group:hr")
+    desk.run("copy", desk.url, "local")
+    assert scores() == scores("--index=local")
+    desk.run("access", "ana", "--nobody")
+    assert scores() == before
 
-    desk.relay.answer = lambda call: call.forward(disguise(call.lines))
-    desk.index([record | {"vector": [n, 2, 1]} for n, record in enumerate(RESTRICTED)])
-    queries = desk.write([{"id": "q", "text": "", "vector": [1, 2, 1]}], "queries.jsonl")
-    run = desk.run("search", "--queries", queries, "--format", "trec", "--as", "group:hr")
-    assert [line.split()[2] for line in run.splitlines()] == ["hr", "all"]
-    assert (sent["setting"], sent["field"]["dimension"]) == (True, 3)
-    assert sent["query"]["p.graph_3"]["filter"] == sent["outer"]
-    assert sent["query"]["p.graph_3"]["k"] >= 100
-    mapping = requests.get(f"{desk.direct}/_mapping", timeout=60).json()[desk.name]["mappings"]
-    assert "graph_3" in mapping["properties"]["p"]["properties"]
+
+def test_mcp_searches_and_fetches_and_a_revocation_holds(desk):
+    async def talk(client):
+        assert sorted(await found(client, "leave")) == ["all", "hr"]
+        assert not (await client.call_tool("fetch", {"id": "hr"})).is_error
+        desk.run("access", "hr", "--nobody")
+        assert list(await found(client, "leave")) == ["all"]
+        assert (await client.call_tool("fetch", {"id": "hr"})).is_error
+
+    session(desk.index(RESTRICTED), talk, "--as=group:hr")

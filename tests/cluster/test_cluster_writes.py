@@ -1,8 +1,10 @@
 """Writes and copies over a network that loses things, to a cluster that pushes back."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import requests
 from relay import failure
 from serving import OPEN, RESTRICTED, SECRET, StandIn, sign
 
@@ -48,6 +50,33 @@ def test_a_write_is_repeated_until_it_is_made_and_is_counted_once(desk, answer):
     report = desk.json("index", desk.write(MANY), "--model", "none")
     assert (len(taken), report["added"], report["changed"]) == (3, 600, 0)
     assert desk.json("info")["documents"] == 600
+
+
+def test_a_large_write_returns_once_every_copy_shows_it(desk):
+    def miss_a_copy(_):
+        return 200, {"_shards": {"total": 2, "successful": 1, "failed": 1}}
+
+    desk.index(OPEN)
+    # From here on, nothing becomes visible by itself.
+    settings = {"refresh_interval": -1}
+    requests.put(f"{desk.direct}/_settings", json=settings, timeout=60).raise_for_status()
+    desk.relay.meddle(lambda call: call.api == "_refresh", miss_a_copy, times=1)
+    assert len(desk.index(MANY).found("kelp", "--depth=1000")) == 600
+    desk.relay.calls.clear()
+    desk.index([record | {"text": "Otters."} for record in MANY])
+    assert all("refresh=true" in call.path for call in desk.relay.calls if writes(call))
+
+
+def test_the_stored_form_keeps_its_names(desk):
+    """Later releases must read what this one wrote, so a change here needs a new format."""
+    desk.index([{"id": "a", "text": "Kelp."}])
+    (stored,) = [call.lines[1] for call in desk.relay.calls if writes(call)]
+    head, (about, (passage,), text) = json.loads(stored["head"]), json.loads(stored["content"])
+    assert head["key"] == {"tenant": None, "id": "a"} and text == "Kelp."
+    assert " ".join(head["entry"]) == "digest origin readers"
+    assert " ".join(head["entry"]["readers"]) == "allow source_allow is_closed"
+    assert " ".join(about) == "id edition title context metadata requires series from until"
+    assert " ".join(passage) == "tag bytes characters lines page heading situation embedded"
 
 
 def test_a_document_that_the_cluster_refuses_is_named_and_keeps_its_old_version(desk):

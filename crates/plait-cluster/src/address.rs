@@ -4,12 +4,12 @@
 
 use std::env;
 use std::fmt;
-use std::net::IpAddr;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
+use plait_core::host::is_loopback;
 use plait_core::{Error, Result};
 use ureq::http::uri::Authority;
 
@@ -28,8 +28,6 @@ pub struct Address {
     pub(crate) shards: u16,
     /// `None` is one replica, wherever there is a node for it.
     pub(crate) replicas: Option<u8>,
-    /// Whether a new index leaves the k-NN plugin unused.
-    pub(crate) is_exact: bool,
     /// Whether the cluster may let a node that is cut off go on answering.
     pub(crate) allows_stale_reads: bool,
 }
@@ -47,7 +45,6 @@ impl Address {
         match (key, &*decode(value)) {
             ("shards", count) => self.shards = count.parse().ok().filter(|&count| count > 0)?,
             ("replicas", count) => self.replicas = Some(count.parse().ok()?),
-            ("dense", "exact") => self.is_exact = true,
             ("stale_reads", "allow") => self.allows_stale_reads = true,
             ("ca", file) => self.ca = Some(file.into()),
             ("timeout", seconds) => {
@@ -88,16 +85,16 @@ impl FromStr for Address {
             timeout: Duration::from_secs(60),
             shards: 3,
             replicas: None,
-            is_exact: false,
             allows_stale_reads: false,
         };
         if !options.split_terminator('&').all(|option| address.set(option).is_some()) {
             return Err(invalid(
-                "has an option other than shards=N, replicas=N, dense=exact, timeout=SECONDS, \
-                 ca=FILE and stale_reads=allow",
+                "has an option other than shards=N, replicas=N, timeout=SECONDS, ca=FILE and \
+                 stale_reads=allow",
             ));
         }
-        if address.login.is_some() && scheme == "http" && !address.hosts.iter().all(is_loopback) {
+        let is_local = address.hosts.iter().all(|it| is_loopback(it.host()));
+        if address.login.is_some() && scheme == "http" && !is_local {
             let advice =
                 "the cluster's password would cross the network in the clear; use https://";
             return Err(Error::Invalid(advice.into()));
@@ -122,11 +119,6 @@ fn invalid(problem: &str) -> Error {
 fn host(text: &str) -> Option<Authority> {
     let host: Authority = text.parse().ok()?;
     (!host.host().is_empty() && (host.host() == text || host.port_u16().is_some())).then_some(host)
-}
-
-fn is_loopback(host: &Authority) -> bool {
-    let address = host.host().trim_matches(['[', ']']).parse::<IpAddr>();
-    host.host() == "localhost" || address.is_ok_and(|address| address.is_loopback())
 }
 
 /// Narrower than what OpenSearch takes, so that a name is never a pattern, a list or an API.

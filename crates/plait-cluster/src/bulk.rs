@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::ClusterStore;
+use crate::client::persist;
 use crate::error::{ClusterError, Result};
 use crate::request::{items, push_line, read};
 
@@ -30,16 +31,38 @@ impl Action {
     }
 }
 
+/// When searches get to see a write.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Shown {
+    /// It succeeds only if every copy of its shard shows it.
+    AtOnce,
+    /// After [`ClusterStore::refresh`]. Showing writes makes a segment, so it pays to collect them.
+    OnRefresh,
+}
+
 impl ClusterStore {
-    /// Sends `actions` once. An action succeeds only if every copy of its shard shows it to searches.
-    pub(crate) fn bulk(&self, actions: &[Action]) -> Result<Vec<Result<()>>> {
-        let timeout = self.client.address.timeout;
+    /// Sends `actions` once. One succeeds only if every copy of its shard has it on disk.
+    pub(crate) fn bulk(&self, actions: &[Action], shown: Shown) -> Result<Vec<Result<()>>> {
+        let (timeout, refresh) = (self.client.address.timeout, shown == Shown::AtOnce);
         // Without `require_alias`, a write to a dropped index would make a new one.
         let path =
-            format!("_bulk?refresh=true&require_alias=true&timeout={}ms", timeout.as_millis());
+            format!("_bulk?refresh={refresh}&require_alias=true&timeout={}ms", timeout.as_millis());
         let body = actions.iter().map(|action| &action.0[..]).collect::<Vec<_>>().concat();
         let reply = self.client.send("POST", &self.path(&path), &body, timeout)?;
         Ok(items(reply, "items", actions.len())?.iter().map(outcome).collect())
+    }
+
+    /// Has every copy show all that it has.
+    pub(crate) fn refresh(&self) -> Result<()> {
+        let timeout = self.client.address.timeout;
+        persist(timeout, || {
+            let reply = self.client.send("POST", &self.path("_refresh"), &[], timeout)?;
+            let count = |name| read::<u64>(&reply["_shards"][name]);
+            if count("failed")? > 0 || count("successful")? < self.schema.shards {
+                return Err(ClusterError::Unavailable("a shard does not show a write yet".into()));
+            }
+            Ok(())
+        })
     }
 }
 

@@ -3,16 +3,11 @@
 //! The truth is in three stored fields: `head`, `content` and `vectors`. All others are derived from
 //! them for searching, and are written anew with every change.
 
-use std::ops::Range;
-
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 use plait_core::access::Access;
 use plait_core::analysis::{Analyzer, OCCURRENCE, PassageTerms, Term};
 use plait_core::document::{Document, Metadata};
-use plait_core::passage::Tag;
-use plait_core::store::{
-    Digest, DocumentKey, Entry, NewDocument, NewPassage, Readers, Record, Situation,
-};
+use plait_core::store::{Digest, DocumentKey, Entry, NewDocument, NewPassage, Readers, Record};
 use plait_core::time::Timestamp;
 use plait_core::vector::UnitVector;
 use serde::{Deserialize, Serialize};
@@ -49,26 +44,13 @@ pub(crate) struct About {
     until: Option<i64>,
 }
 
-/// A passage without its text and vector.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Piece {
-    pub tag: u32,
-    pub bytes: Range<usize>,
-    pub characters: Range<u32>,
-    pub lines: [u32; 2],
-    pub page: Option<u32>,
-    pub heading: String,
-    pub situation: Option<Situation>,
-    pub embedded: Option<Digest>,
-}
-
 /// All that a search needs of one passage, so that a hit takes no second request.
 #[derive(Deserialize)]
-pub(crate) struct Card(pub About, pub Piece, pub String);
+pub(crate) struct Card(pub About, pub NewPassage, pub String);
 
 /// A whole document: what it is about, its passages and its text.
 #[derive(Deserialize)]
-pub(crate) struct Content(pub About, pub Vec<Piece>, pub String);
+pub(crate) struct Content(pub About, pub Vec<NewPassage>, pub String);
 
 impl Head {
     pub fn of(hit: &Value) -> Result<Self> {
@@ -80,8 +62,8 @@ impl Content {
     /// Each passage's range is a range of the text.
     pub fn of(hit: &Value) -> Result<Self> {
         let content: Self = serde_json::from_str(field(hit, "content")?)?;
-        let Self(_, pieces, text) = &content;
-        if pieces.is_empty() || pieces.iter().any(|piece| text.get(piece.bytes.clone()).is_none()) {
+        let Self(_, passages, text) = &content;
+        if passages.is_empty() || passages.iter().any(|it| text.get(it.bytes.clone()).is_none()) {
             return Err(ClusterError::Malformed("a passage lies outside its document".into()));
         }
         Ok(content)
@@ -121,37 +103,16 @@ impl About {
     }
 }
 
-impl Piece {
-    fn of(passage: &NewPassage) -> Self {
-        Self {
-            tag: passage.tag.0,
-            bytes: passage.bytes.clone(),
-            characters: passage.characters.clone(),
-            lines: passage.lines,
-            page: passage.page,
-            heading: passage.heading.clone(),
-            situation: passage.situation.clone(),
-            embedded: passage.embedded,
-        }
-    }
-
-    fn with_vector(self, vector: Option<UnitVector>) -> NewPassage {
-        let Self { tag, bytes, characters, lines, page, heading, situation, embedded } = self;
-        let tag = Tag(tag);
-        NewPassage { tag, bytes, characters, lines, page, heading, situation, embedded, vector }
-    }
-}
-
 /// The record in a hit that has the fields of [`TRUTH`].
 pub(crate) fn decode(hit: &Value) -> Result<Record> {
     let Head { key, entry: Entry { digest, origin, readers } } = Head::of(hit)?;
-    let Content(about, pieces, text) = Content::of(hit)?;
+    let Content(about, mut passages, text) = Content::of(hit)?;
     let vectors = field(hit, "vectors")?.split_terminator(' ').map(vector);
-    let mut vectors = vectors.collect::<Result<Vec<_>>>()?.into_iter();
-    if ![0, pieces.len()].contains(&vectors.len()) {
+    let vectors = vectors.collect::<Result<Vec<_>>>()?;
+    if ![0, passages.len()].contains(&vectors.len()) {
         return Err(ClusterError::Malformed("a passage lacks its vector".into()));
     }
-    let passages = pieces.into_iter().map(|piece| piece.with_vector(vectors.next())).collect();
+    passages.iter_mut().zip(vectors).for_each(|(passage, vector)| passage.vector = Some(vector));
     let mut document = about.with_text(key.tenant.as_deref(), text);
     document.allow.clone_from(&readers.source_allow);
     Ok(Record { content: NewDocument { document, digest, origin, passages }, readers })
@@ -190,17 +151,16 @@ impl ClusterStore {
         let (about, text) = (About::of(new), &new.document.text);
         // Each passage repeats `about`, so the size is watched while it grows.
         let mut size = 2 * text.len();
-        let pieces: Vec<_> = new.passages.iter().map(Piece::of).collect();
         let (mut passages, mut vectors, mut words) = (Vec::new(), Vec::new(), 0);
-        for (place, (passage, piece)) in new.passages.iter().zip(&pieces).enumerate() {
+        for (place, passage) in new.passages.iter().enumerate() {
             let terms = terms_of(&*self.analyzer, &new.document, passage, place == 0);
-            let card = json_text(&(&about, piece, &text[passage.bytes.clone()]));
+            let card = json_text(&(&about, passage, &text[passage.bytes.clone()]));
             size += card.len();
             if size > limit {
                 return None;
             }
             words += u64::from(terms.length);
-            let mut fields = self.passage_fields(key, passage, &terms);
+            let mut fields = passage_fields(key, passage, &terms);
             fields["card"] = BASE64_STANDARD.encode(card).into();
             fields["version"] = about.series.as_ref().map(|_| number_of(key)).into();
             vectors.extend(fields["vector"].as_str().map(str::to_owned));
@@ -210,7 +170,7 @@ impl ClusterStore {
             Entry { digest: new.digest, origin: new.origin.clone(), readers: readers.clone() };
         let mut fields = json!({
             "head": json_text(&Head { key: key.clone(), entry }),
-            "content": json_text(&(&about, pieces, text)),
+            "content": json_text(&(&about, &new.passages, text)),
             "vectors": vectors.join(" "),
             "labels": labels_of(key, new, readers, access),
             "key": id_of(key),
@@ -225,40 +185,27 @@ impl ClusterStore {
         fields["p"] = passages.into();
         Some(fields)
     }
+}
 
-    fn passage_fields(
-        &self,
-        key: &DocumentKey,
-        passage: &NewPassage,
-        terms: &PassageTerms,
-    ) -> Value {
-        // `lexical.painless` reads this: the length, then each term with its strength.
-        let (mut postings, mut tokens) =
-            (u32::from(terms.length).to_le_bytes().to_vec(), Vec::new());
-        for same in terms.occurrences.chunk_by(|a, b| a.0 == b.0) {
-            postings.extend(same[0].0.0.to_le_bytes());
-            postings.push(same.iter().fold(0, |sum, &(_, it)| u8::saturating_add(sum, it)));
-            tokens.push(token(same[0].0));
-        }
-        let reusable = |digest| reuse_number(key.tenant.as_deref(), digest);
-        let mut fields = json!({
-            "terms": tokens.join(" "),
-            "postings": BASE64_STANDARD.encode(postings),
-            "order": order(&key.id, passage.characters.start),
-            "words": terms.length,
-            "embedded": passage.embedded.map(reusable),
-            "situated": passage.situation.as_ref().map(|it| reusable(it.made_from)),
-        });
-        if let Some(vector) = &passage.vector {
-            fields["vector"] =
-                BASE64_STANDARD.encode(bytemuck::cast_slice::<_, u8>(&vector.0)).into();
-            if let Some(graph) = self.schema.graph_field(vector.dimension()) {
-                // A cosine ignores the scale, and whole numbers are short.
-                fields[graph] = json!(vector.0);
-            }
-        }
-        fields
+fn passage_fields(key: &DocumentKey, passage: &NewPassage, terms: &PassageTerms) -> Value {
+    // `lexical.painless` reads this: the length, then each term with its strength.
+    let (mut postings, mut tokens) = (terms.length.to_le_bytes().to_vec(), Vec::new());
+    for same in terms.occurrences.chunk_by(|a, b| a.0 == b.0) {
+        postings.extend(same[0].0.0.to_le_bytes());
+        postings.push(same.iter().fold(0, |sum, &(_, it)| u8::saturating_add(sum, it)));
+        tokens.push(token(same[0].0));
     }
+    let reusable = |digest| reuse_number(key.tenant.as_deref(), digest);
+    let encode = |it: &UnitVector| BASE64_STANDARD.encode(bytemuck::cast_slice::<_, u8>(&it.0));
+    json!({
+        "terms": tokens.join(" "),
+        "postings": BASE64_STANDARD.encode(postings),
+        "vector": passage.vector.as_ref().map(encode),
+        "order": order(&key.id, passage.characters.start),
+        "words": terms.length,
+        "embedded": passage.embedded.map(reusable),
+        "situated": passage.situation.as_ref().map(|it| reusable(it.made_from)),
+    })
 }
 
 /// A passage's terms, sorted. The first passage also answers to the document's names.

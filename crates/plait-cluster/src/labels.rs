@@ -99,11 +99,24 @@ pub(crate) fn begun(scope: Scope<'_>) -> Value {
     json!({"bool": {"filter": readable(scope.caller), "must_not": later}})
 }
 
+/// The documents that may be in force at one time and not at another.
+pub(crate) fn dated() -> Value {
+    let has = ["series", "from", "until"].map(|field| json!({"exists": {"field": field}}));
+    json!({"bool": {"should": has}})
+}
+
 /// The visible set, given the numbers of the versions that are superseded.
 pub(crate) fn visible(scope: Scope<'_>, superseded: &[i64]) -> Value {
     let expired = json!({"range": {"until": {"lte": scope.as_of.as_microsecond()}}});
-    let mut all = vec![begun(scope)];
-    let mut none = vec![expired, json!({"terms": {"number": superseded}})];
+    filtered(scope, vec![begun(scope)], vec![expired, json!({"terms": {"number": superseded}})])
+}
+
+/// The part of the visible set that is not [`dated`]. The query is the same at any time.
+pub(crate) fn timeless(scope: Scope<'_>) -> Value {
+    filtered(scope, vec![readable(scope.caller)], vec![dated()])
+}
+
+fn filtered(scope: Scope<'_>, mut all: Vec<Value>, mut none: Vec<Value>) -> Value {
     for filter in scope.filters {
         if filter.negated { &mut none } else { &mut all }.push(matching(filter));
     }

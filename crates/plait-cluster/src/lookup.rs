@@ -1,12 +1,12 @@
 //! The operator's and the indexer's questions. These see everything.
 
-use plait_core::store::{Digest, DocumentKey, IndexSettings};
+use plait_core::store::{Digest, DocumentKey, IndexSettings, NewPassage};
 use plait_core::vector::UnitVector;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use crate::ClusterStore;
-use crate::document::{Card, Head, Piece, reuse_number, vector};
+use crate::document::{Card, Head, reuse_number, vector};
 use crate::error::Result;
 use crate::labels::{Label, id_of};
 use crate::passages::{found, over_passages, rows, rows_by, with_passage};
@@ -72,8 +72,8 @@ impl ClusterStore {
     pub(crate) fn reusable<T: Clone>(
         &self,
         wanted: &[(Option<&str>, Digest)],
-        (field, digest_of): (&str, fn(&Piece) -> Option<Digest>),
-        take: fn(Piece, UnitVector) -> Option<T>,
+        (field, digest_of): (&str, fn(&NewPassage) -> Option<Digest>),
+        take: fn(NewPassage, UnitVector) -> Option<T>,
     ) -> Result<Vec<Option<T>>> {
         let numbers: Vec<_> = wanted.iter().map(|&(tenant, it)| reuse_number(tenant, it)).collect();
         let one_of_each = rows_by(include_str!("scripts/reuse.painless"), json!({"field": field}));
@@ -83,8 +83,8 @@ impl ClusterStore {
             let passages = json!({"filter": any, "aggs": one_of_each});
             let reply = self.search_one(over_passages(&[&with_passage(&any)], passages))?;
             for (number, card, encoded) in rows::<(i64, String, String)>(found(&reply))? {
-                let Card(_, piece, _) = serde_json::from_str(&card)?;
-                known.insert((number, digest_of(&piece)), take(piece, vector(&encoded)?));
+                let Card(_, passage, _) = serde_json::from_str(&card)?;
+                known.insert((number, digest_of(&passage)), take(passage, vector(&encoded)?));
             }
         }
         let keys = numbers.into_iter().zip(wanted.iter().map(|&(_, digest)| Some(digest)));

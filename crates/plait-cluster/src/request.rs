@@ -12,6 +12,14 @@ use crate::error::{ClusterError, Result};
 
 /// Long enough for a replica to take over, and short enough for someone who waits.
 const SEARCH_PATIENCE: Duration = Duration::from_secs(5);
+const CACHE: &str = "request_cache";
+
+/// Lets each shard remember its answer to `search`. It forgets when a write becomes visible, so the
+/// answer is never stale.
+pub(crate) fn cached(mut search: Value) -> Value {
+    search[CACHE] = true.into();
+    search
+}
 
 impl ClusterStore {
     /// The path of an API of this index. It goes through the alias, so it never reaches a later
@@ -23,10 +31,10 @@ impl ClusterStore {
     /// Runs `searches` in one round trip.
     pub(crate) fn search_all(&self, searches: Vec<Value>) -> Result<Vec<Value>> {
         let (wanted, timeout) = (searches.len(), self.client.address.timeout);
-        // Replies are rarely asked for twice, and a cached one is one more place for stale access.
-        let header = json!({"allow_partial_search_results": false, "request_cache": false});
         let mut body = Vec::new();
         for mut search in searches {
+            let is_cached = search.as_object_mut().and_then(|it| it.remove(CACHE)).is_some();
+            let header = json!({"allow_partial_search_results": false, CACHE: is_cached});
             search["timeout"] = format!("{}ms", timeout.as_millis()).into();
             search["track_total_hits"] = false.into();
             push_line(&mut body, &header);

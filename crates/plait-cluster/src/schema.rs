@@ -12,8 +12,6 @@ use crate::request::read;
 pub(crate) const FORMAT_VERSION: u32 = 1;
 /// Bounds a document's passages, and a caller's principals and superseded versions.
 const MAX_LIST: usize = 1 << 22;
-/// The k-NN plugin takes no longer vector.
-const MAX_GRAPH_DIMENSION: usize = 16_000;
 
 /// What never changes about an index.
 pub(crate) struct Schema {
@@ -31,8 +29,6 @@ pub(crate) struct Meta {
     pub analyzer: u32,
     /// Belongs to this index alone, and goes when it does.
     pub alias: String,
-    /// Whether the k-NN plugin finds the nearest documents.
-    has_graph: bool,
     /// The [`IndexSettings`] until they first change, so that an index never exists without any.
     pub first_settings: String,
 }
@@ -83,11 +79,6 @@ impl Schema {
         }
         check_cut_off_nodes_fall_silent(client)
     }
-
-    /// The field that holds vectors of this length for the k-NN plugin, if that is in use.
-    pub fn graph_field(&self, dimension: usize) -> Option<String> {
-        graph_field(self.meta.has_graph, dimension)
-    }
 }
 
 fn check_cut_off_nodes_fall_silent(client: &Client) -> Result<()> {
@@ -107,35 +98,15 @@ fn check_cut_off_nodes_fall_silent(client: &Client) -> Result<()> {
     ))
 }
 
-/// A field's length is fixed, and an index without a model may come to hold vectors of another.
-fn graph_field(has_graph: bool, dimension: usize) -> Option<String> {
-    (has_graph && dimension <= MAX_GRAPH_DIMENSION).then(|| format!("graph_{dimension}"))
-}
-
-pub(crate) fn graph_mapping(dimension: usize) -> Value {
-    // Lucene's engine filters during the search, and scans where a filter leaves few documents.
-    let method = json!({"name": "hnsw", "engine": "lucene", "space_type": "cosinesimil"});
-    json!({"type": "knn_vector", "dimension": dimension, "method": method})
-}
-
 pub(crate) fn create(client: &Client, settings: &IndexSettings, analyzer: u32) -> Result<()> {
     let address = &client.address;
-    let attempt = |has_graph| {
-        let meta = Meta {
-            format: FORMAT_VERSION,
-            analyzer,
-            alias: format!("{}.plait-{:016x}", address.name, random()),
-            has_graph,
-            first_settings: serde_json::to_string(settings)?,
-        };
-        client.call("PUT", &address.name, Some(&definition(client, &meta, settings.dimension)))
+    let meta = Meta {
+        format: FORMAT_VERSION,
+        analyzer,
+        alias: format!("{}.plait-{:016x}", address.name, random()),
+        first_settings: serde_json::to_string(settings)?,
     };
-    // Asking for the plugin takes fewer permissions than listing the plugins.
-    let outcome = match attempt(!address.is_exact) {
-        Err(ClusterError::Rejected(why)) if why.contains("[index.knn]") => attempt(false),
-        outcome => outcome,
-    };
-    match outcome {
+    match client.call("PUT", &address.name, Some(&definition(client, &meta))) {
         Err(ClusterError::Rejected(why)) if why.starts_with("resource_already_exists") => Ok(()),
         outcome => outcome.map(drop),
     }
@@ -147,7 +118,7 @@ fn random() -> u64 {
     RandomState::new().hash_one(std::time::SystemTime::now())
 }
 
-fn definition(client: &Client, meta: &Meta, dimension: Option<usize>) -> Value {
+fn definition(client: &Client, meta: &Meta) -> Value {
     let mut settings = json!({
         "number_of_shards": client.address.shards,
         "replication.type": "DOCUMENT",
@@ -163,13 +134,5 @@ fn definition(client: &Client, meta: &Meta, dimension: Option<usize>) -> Value {
     let mut mapping: Value =
         serde_json::from_str(include_str!("mapping.json")).expect("the mapping is JSON");
     mapping["_meta"] = json!({ "plait": meta });
-    if meta.has_graph {
-        settings["knn"] = true.into();
-    }
-    if let Some(dimension) = dimension
-        && let Some(field) = graph_field(meta.has_graph, dimension)
-    {
-        mapping["properties"]["p"]["properties"][field] = graph_mapping(dimension);
-    }
     json!({"settings": {"index": settings}, "mappings": mapping, "aliases": {&meta.alias: {}}})
 }

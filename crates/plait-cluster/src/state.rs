@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::ClusterStore;
-use crate::bulk::Action;
+use crate::bulk::{Action, Shown};
 use crate::client::persist;
 use crate::document::json_text;
 use crate::error::{ClusterError, Result};
@@ -26,9 +26,16 @@ pub(crate) struct State {
 }
 
 impl State {
-    /// The search whose reply [`ClusterStore::state_in`] reads.
-    pub fn search() -> Value {
-        json!({"query": {"ids": {"values": [STATE]}}, "stored_fields": ["content"]})
+    /// A search that runs `aggregations` over the documents that match `query`, and brings the
+    /// state along for [`ClusterStore::state_in`].
+    pub fn along_with(query: &Value, aggregations: &Value) -> Value {
+        let state = json!({"ids": {"values": [STATE]}});
+        json!({
+            "query": {"bool": {"should": [state, query]}},
+            "aggs": aggregations,
+            "post_filter": state,
+            "stored_fields": ["content"],
+        })
     }
 
     pub fn in_service(self) -> Result<Self> {
@@ -81,7 +88,8 @@ impl ClusterStore {
             let mut note = parse(stored.as_ref())?;
             edit(&mut note);
             let fields = json!({"content": json_text(&note)});
-            self.bulk(&[Action::replace(id, stored.as_ref(), Some(&fields))])?.remove(0)?;
+            let action = Action::replace(id, stored.as_ref(), Some(&fields));
+            self.bulk(&[action], Shown::AtOnce)?.remove(0)?;
             Ok(note)
         })
     }

@@ -5,12 +5,12 @@ use std::path::Path;
 use plait_core::Result;
 use plait_core::store::{
     Applied, Change, CheckReport, Digest, DocumentKey, Entry, Folder, FolderId, IndexSettings,
-    Record, Statistics, Synced, WritableStore,
+    NewPassage, Record, Statistics, Synced, WritableStore,
 };
 use plait_core::vector::UnitVector;
 
 use crate::ClusterStore;
-use crate::document::{self, Head, Piece, TRUTH};
+use crate::document::{self, Head, TRUTH};
 use crate::labels::Label;
 
 impl WritableStore for ClusterStore {
@@ -44,13 +44,14 @@ impl WritableStore for ClusterStore {
     }
 
     fn vectors(&self, wanted: &[(Option<&str>, Digest)]) -> Result<Vec<Option<UnitVector>>> {
-        Ok(self
-            .reusable(wanted, ("p.embedded", |piece| piece.embedded), |_, vector| Some(vector))?)
+        Ok(self.reusable(wanted, ("p.embedded", |passage| passage.embedded), |_, vector| {
+            Some(vector)
+        })?)
     }
 
     fn situations(&self, wanted: &[(Option<&str>, Digest)]) -> Result<Vec<Option<String>>> {
-        let made_from = |piece: &Piece| piece.situation.as_ref().map(|it| it.made_from);
-        let text = |piece: Piece, _| piece.situation.map(|it| it.text);
+        let made_from = |passage: &NewPassage| passage.situation.as_ref().map(|it| it.made_from);
+        let text = |passage: NewPassage, _| passage.situation.map(|it| it.text);
         Ok(self.reusable(wanted, ("p.situated", made_from), text)?)
     }
 

@@ -10,15 +10,15 @@ use plait_core::Error;
 use plait_core::access::Access;
 use plait_core::store::{Applied, Change, DocumentKey, NewDocument, Readers, Record};
 use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::bulk::Action;
+use crate::ClusterStore;
+use crate::bulk::{Action, Shown};
 use crate::client::persist;
 use crate::document::{self, Head, TRUTH};
 use crate::error::{ClusterError, Result};
 use crate::labels::{self, Label, id_of};
 use crate::lookup::PAGE;
-use crate::{ClusterStore, schema};
 
 /// How many requests are under way at once.
 const WRITERS: usize = 4;
@@ -74,12 +74,6 @@ impl ClusterStore {
         let before = self.state()?.settings;
         let mut dimension = self.settled_dimension(&before)?;
         if dimension.is_none() {
-            if let Some(field) = self.schema.graph_field(given) {
-                let fields = json!({ field: schema::graph_mapping(given) });
-                let mapping =
-                    json!({"properties": {"p": {"type": "nested", "properties": fields}}});
-                self.client.call("PUT", &self.path("_mapping"), Some(&mapping))?;
-            }
             let state = self.edit_state(|state| {
                 if state.settings.dimension == before.dimension {
                     state.settings.dimension = Some(given);
@@ -138,11 +132,13 @@ impl ClusterStore {
 
     fn work_off(&self, jobs: &mut [Job<'_>], access: Option<Access>) -> Result<()> {
         let writers = WRITERS.min(jobs.len().div_ceil(PAGE));
+        let additions = if writers > 1 { Shown::OnRefresh } else { Shown::AtOnce };
         let queue = Mutex::new(jobs.chunks_mut(PAGE));
         let next = || queue.lock().expect("taking a chunk cannot panic").next();
         let work = || -> Result<()> {
             while let Some(jobs) = next() {
-                let outcome = persist(self.client.address.timeout, || self.attempt(jobs, access));
+                let attempt = || self.attempt(jobs, access, additions);
+                let outcome = persist(self.client.address.timeout, attempt);
                 outcome.inspect_err(|_| while next().is_some() {})?;
             }
             Ok(())
@@ -150,16 +146,26 @@ impl ClusterStore {
         thread::scope(|scope| {
             let others: Vec<_> = (1..writers).map(|_| scope.spawn(work)).collect();
             let outcomes = others.into_iter().map(|it| it.join().expect("a writer panicked"));
-            work().and(outcomes.collect())
-        })
+            work().and(outcomes.collect::<Result<()>>())
+        })?;
+        if additions == Shown::OnRefresh { self.refresh() } else { Ok(()) }
     }
 
     /// Tries once each job that is not done.
-    fn attempt(&self, jobs: &mut [Job<'_>], access: Option<Access>) -> Result<()> {
+    fn attempt(
+        &self,
+        jobs: &mut [Job<'_>],
+        access: Option<Access>,
+        additions: Shown,
+    ) -> Result<()> {
         let jobs: Vec<_> = jobs.iter_mut().filter(|job| !job.is_done).collect();
         let ids: Vec<_> = jobs.iter().map(|job| id_of(job.key)).collect();
         let fields = if jobs.iter().all(|job| job.replaces_content()) { "head" } else { TRUTH };
         let stored = self.get_all(&ids, fields)?;
+        // Whatever may take access away is confirmed by each copy, for each document.
+        let only_adds =
+            stored.iter().all(Option::is_none) && jobs.iter().all(|job| job.only_puts());
+        let shown = if only_adds { additions } else { Shown::AtOnce };
 
         let (mut outcome, mut waiting, mut bytes) = (Ok(()), Vec::new(), 0);
         for ((job, id), stored) in jobs.into_iter().zip(&ids).zip(&stored) {
@@ -175,11 +181,11 @@ impl ClusterStore {
             bytes += action.0.len();
             waiting.push((job, action));
             if bytes >= BULK_BYTES {
-                outcome = outcome.and(self.submit(std::mem::take(&mut waiting))?);
+                outcome = outcome.and(self.submit(std::mem::take(&mut waiting), shown)?);
                 bytes = 0;
             }
         }
-        outcome.and(self.submit(waiting)?)
+        outcome.and(self.submit(waiting, shown)?)
     }
 
     /// What carries out `job`, unless the result would be too large.
@@ -201,13 +207,13 @@ impl ClusterStore {
     }
 
     /// The inner error is the first failure of a single action.
-    fn submit(&self, waiting: Vec<(&mut Job<'_>, Action)>) -> Result<Result<()>> {
+    fn submit(&self, waiting: Vec<(&mut Job<'_>, Action)>, shown: Shown) -> Result<Result<()>> {
         if waiting.is_empty() {
             return Ok(Ok(()));
         }
         let (jobs, actions): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
         let mut first = Ok(());
-        for (job, outcome) in jobs.into_iter().zip(self.bulk(&actions)?) {
+        for (job, outcome) in jobs.into_iter().zip(self.bulk(&actions, shown)?) {
             match outcome {
                 Ok(()) => job.is_done = true,
                 Err(error @ ClusterError::Rejected(_)) => {
@@ -236,6 +242,10 @@ fn jobs(changes: &[(DocumentKey, Change)]) -> Vec<Job<'_>> {
 impl<'a> Job<'a> {
     fn replaces_content(&self) -> bool {
         matches!(self.changes[0].1, Change::Put(_) | Change::Restore(_) | Change::Delete)
+    }
+
+    fn only_puts(&self) -> bool {
+        self.changes.iter().all(|(_, it)| matches!(it, Change::Put(_) | Change::Restore(_)))
     }
 
     fn rename_label(&self) -> Option<Label<'a>> {

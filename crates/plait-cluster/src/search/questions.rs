@@ -8,31 +8,27 @@ use serde_json::{Map, Value, json};
 use super::survey::Survey;
 use crate::labels::Label;
 use crate::passages::{best_by, holding, over_passages, with_passage};
-use crate::schema::Schema;
 
 /// As `lexical.painless` has it.
 const SIEVE_BITS: u32 = 12;
-/// How many documents a graph search keeps on each shard, at least. It is the end of its list that
-/// it can miss.
-const MIN_GRAPH_DEPTH: usize = 100;
 
 /// The `depth` passages with the best lexical scores.
 pub(super) fn lexical(survey: &Survey, clauses: &[Clause<'_>], depth: usize) -> Value {
     let (mut sieve, mut owners) = (vec!['0'; 1 << SIEVE_BITS], Map::new());
-    for (place, clause) in clauses.iter().enumerate() {
-        for form in clause.forms {
+    let summands = survey.summands(clauses);
+    for (place, summand) in summands.iter().enumerate() {
+        for form in clauses[summand.clause].forms {
             sieve[(form.0 % (1 << SIEVE_BITS)) as usize] = '1';
             let owners = owners.entry((form.0 as i64).to_string()).or_insert(json!([]));
             owners.as_array_mut().expect("it was made a list").push(place.into());
         }
     }
     // As doubles, floats cross JSON unchanged.
-    let weights = clauses.iter().map(|it| f64::from(it.weight * survey.idf(it.forms)));
     let parameters = json!({
         "sieve": String::from_iter(sieve),
         "owners": owners,
-        "weights": Value::from_iter(weights),
-        "bonuses": Value::from_iter(clauses.iter().map(|it| f64::from(it.bonus))),
+        "weights": Value::from_iter(summands.iter().map(|it| f64::from(it.weight))),
+        "bonuses": Value::from_iter(summands.iter().map(|it| f64::from(it.bonus))),
         "curve": survey.bm25().curve().map(f64::from),
     });
     let any = holding(&clauses.iter().flat_map(|it| it.forms).copied().collect::<Vec<_>>());
@@ -40,22 +36,12 @@ pub(super) fn lexical(survey: &Survey, clauses: &[Clause<'_>], depth: usize) -> 
     over_passages(&[&survey.visible, &with_passage(&any)], json!({"filter": any, "aggs": best}))
 }
 
-/// The `depth` passages nearest to `query`. With a graph, they are the nearest passages of the
-/// documents that it finds; their scores are exact either way.
-pub(super) fn dense(survey: &Survey, schema: &Schema, query: &UnitVector, depth: usize) -> Value {
-    let graph = schema.graph_field(query.dimension());
-    let documents = match graph.filter(|_| survey.dimension == Some(query.dimension())) {
-        Some(field) => {
-            // Outside of `knn` alone, the filter would apply after the search.
-            let k = depth.max(MIN_GRAPH_DEPTH);
-            let nearest = json!({"vector": query.0, "k": k, "filter": survey.visible});
-            with_passage(&json!({"knn": {format!("p.{field}"): nearest}}))
-        }
-        None => Label::HasVectors.query(),
-    };
+/// The `depth` passages nearest to `query`. Every visible one is scored: what a graph misses would
+/// depend on hidden passages, and on the order of writing.
+pub(super) fn dense(survey: &Survey, query: &UnitVector, depth: usize) -> Value {
     let best = best_by(include_str!("../scripts/dense.painless"), json!({"query": query.0}), depth);
     over_passages(
-        &[&survey.visible, &documents],
+        &[&survey.visible, &Label::HasVectors.query()],
         json!({"filter": {"match_all": {}}, "aggs": best}),
     )
 }

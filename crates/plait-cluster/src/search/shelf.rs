@@ -4,11 +4,11 @@
 //! keep showing what is revoked. The shelf notices when what they bring does not fit together.
 
 use plait_core::passage::{Address, Passage, PassageRef, Tag};
-use plait_core::store::DocumentKey;
+use plait_core::store::{DocumentKey, NewPassage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::survey::Survey;
-use crate::document::{About, Card, Content, Piece};
+use crate::document::{About, Card, Content};
 use crate::labels::number_of;
 
 #[derive(Default)]
@@ -34,7 +34,7 @@ impl Shelf {
         DocumentKey::new(self.tenant.as_deref(), id)
     }
 
-    pub fn put(&mut self, Card(about, piece, text): Card, survey: &Survey) -> PassageRef {
+    pub fn put(&mut self, Card(about, stored, text): Card, survey: &Survey) -> PassageRef {
         let number = number_of(&self.key(&about.id));
         let edition = self.editions.insert(number, about.edition);
         let is_unsettled = about.series.is_some()
@@ -46,18 +46,18 @@ impl Shelf {
         }
 
         // The same in every read, so that equal passages of two responses compare equal.
-        let address = number_of(&(number, about.edition, piece.tag)) as u64;
+        let address = number_of(&(number, about.edition, stored.tag.0)) as u64;
         let place = PassageRef {
             document: about.id.as_str().into(),
-            start: piece.characters.start,
-            end: piece.characters.end,
-            tag: Tag(piece.tag),
+            start: stored.characters.start,
+            end: stored.characters.end,
+            tag: stored.tag,
             text_hash: Tag::new(&text, 0).0,
             address: Address(address),
         };
         self.passages.entry(address).or_insert_with(|| {
             let About { title, context, metadata, requires, .. } = about;
-            let Piece { heading, situation, lines, page, .. } = piece;
+            let NewPassage { heading, situation, lines, page, .. } = stored;
             let situation = situation.map(|situation| situation.text).unwrap_or_default();
             let passage = Passage {
                 text,
@@ -77,14 +77,14 @@ impl Shelf {
 
     pub fn put_all(
         &mut self,
-        Content(about, pieces, text): Content,
+        Content(about, passages, text): Content,
         survey: &Survey,
     ) -> Vec<PassageRef> {
-        let card = |piece: Piece| {
-            let text = text[piece.bytes.clone()].to_owned();
-            Card(about.clone(), piece, text)
+        let card = |stored: NewPassage| {
+            let text = text[stored.bytes.clone()].to_owned();
+            Card(about.clone(), stored, text)
         };
-        pieces.into_iter().map(|piece| self.put(card(piece), survey)).collect()
+        passages.into_iter().map(|stored| self.put(card(stored), survey)).collect()
     }
 
     pub fn peek(&self, passage: &PassageRef) -> &Passage {
@@ -98,8 +98,9 @@ impl Shelf {
         passage.clone()
     }
 
-    pub fn has_released(&self) -> bool {
-        !self.released.is_empty()
+    /// The numbers of the documents whose text went out.
+    pub fn released(&self) -> Vec<i64> {
+        self.released.iter().copied().collect()
     }
 
     /// The numbers of the documents so far.

@@ -7,7 +7,8 @@ use std::cmp::Reverse;
 
 use plait_core::access::Scope;
 use plait_core::analysis::Term;
-use plait_core::bm25::Bm25;
+use plait_core::bm25::{Bm25, Summand};
+use plait_core::store::Clause;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
@@ -16,7 +17,7 @@ use crate::ClusterStore;
 use crate::error::Result;
 use crate::labels;
 use crate::passages::{found, holding, over_passages, rows, rows_by, with_passage};
-use crate::request::read;
+use crate::request::{cached, read};
 use crate::state::State;
 
 /// What is known of one visible set.
@@ -42,25 +43,27 @@ impl Survey {
     ) -> plait_core::Result<Self> {
         let counted = labels::visible(scope, &[]);
         let in_series = json!({"exists": {"field": "series"}});
-        let mut searches = vec![
-            State::search(),
-            json!({
-                "size": 0,
-                "query": {"bool": {"filter": [labels::begun(scope), in_series]}},
-                "aggs": rows_by(include_str!("../scripts/version.painless"), json!({})),
-            }),
-        ];
         let shares = json!({
             "filter": {"exists": {"field": "p.version"}},
             "aggs": rows_by(include_str!("../scripts/share.painless"), json!({})),
         });
+        let sums = ["passages", "words"].map(|field| (field, json!({"sum": {"field": field}})));
+        let sums = Value::from_iter(sums);
+
+        let versions = rows_by(include_str!("../scripts/version.painless"), json!({}));
+        let mut of_dated = json!({"versions": {"filter": in_series, "aggs": versions}});
         if !clauses.is_empty() {
             let passages = json!({"nested": {"path": "p"}, "aggs": {"shares": shares}});
-            searches.push(json!({"size": 0, "query": counted, "aggs": {
-                "passages": {"sum": {"field": "passages"}},
-                "words": {"sum": {"field": "words"}},
-                "versions": {"filter": in_series, "aggs": {"p": passages}},
-            }}));
+            let mut sums = sums.clone();
+            sums["versions"] = json!({"filter": in_series, "aggs": {"p": passages}});
+            of_dated["counted"] = json!({"filter": counted, "aggs": sums});
+        }
+        let dated = json!({"bool": {"filter": [labels::begun(scope), labels::dated()]}});
+        let mut searches = vec![State::along_with(&dated, &of_dated)];
+        if !clauses.is_empty() {
+            // Most documents have no dates, and adding them up is the same work for every query.
+            let timeless = json!({"size": 0, "query": labels::timeless(scope), "aggs": sums});
+            searches.push(cached(timeless));
         }
         for part in clauses.chunks(FILTERS_PER_SEARCH) {
             let each = Value::from_iter(part.iter().map(|forms| holding(forms)));
@@ -72,7 +75,7 @@ impl Survey {
         let replies = store.search_all(searches)?;
         let settings = store.state_in(&replies[0])?.in_service()?.settings;
         scope.caller.check(settings.access)?;
-        let versions = rows(&replies[1]["aggregations"])?;
+        let versions = rows(&replies[0]["aggregations"]["versions"])?;
         let superseded = superseded(versions.clone());
         let mut survey = Self {
             visible: labels::visible(scope, &superseded),
@@ -82,11 +85,12 @@ impl Survey {
             words: 0,
             holders: FxHashMap::default(),
         };
-        survey.count(clauses, &replies[2..], &superseded.into_iter().collect())?;
+        survey.count(clauses, &replies, &superseded.into_iter().collect())?;
         Ok(survey)
     }
 
-    /// `replies` are the sums, and then the counts for each part of `clauses`.
+    /// `replies` are the sums over dated documents and over the others, and then the counts for
+    /// each part of `clauses`.
     fn count(
         &mut self,
         clauses: &[&[Term]],
@@ -99,11 +103,14 @@ impl Survey {
                 .filter(|it| superseded.contains(&it[0]));
             Ok(rows.fold([0; 2], |sum, row| [sum[0] + row[1] as u64, sum[1] + row[2] as u64]))
         };
-        let Some((sums, rest)) = replies.split_first() else { return Ok(()) };
-        let sums = &sums["aggregations"];
-        let [passages, words] = surplus(&sums["versions"]["p"])?;
-        self.passages = read::<f64>(&sums["passages"]["value"])? as u64 - passages;
-        self.words = read::<f64>(&sums["words"]["value"])? as u64 - words;
+        let [dated, timeless, rest @ ..] = replies else { return Ok(()) };
+        let (dated, timeless) = (&dated["aggregations"]["counted"], &timeless["aggregations"]);
+        let sum = |name: &str| -> Result<u64> {
+            Ok((read::<f64>(&dated[name]["value"])? + read::<f64>(&timeless[name]["value"])?)
+                as u64)
+        };
+        let [passages, words] = surplus(&dated["versions"]["p"])?;
+        (self.passages, self.words) = (sum("passages")? - passages, sum("words")? - words);
         for (part, reply) in clauses.chunks(FILTERS_PER_SEARCH).zip(rest) {
             for (place, forms) in part.iter().enumerate() {
                 let bucket = &found(reply)["buckets"][place];
@@ -123,9 +130,9 @@ impl Survey {
         Bm25::new(self.passages, self.words)
     }
 
-    /// The weight of forms that the survey covers.
-    pub fn idf(&self, forms: &[Term]) -> f32 {
-        self.bm25().idf(self.holders[forms])
+    /// What `clauses`, which the survey covers, add to a score.
+    pub fn summands(&self, clauses: &[Clause<'_>]) -> Vec<Summand> {
+        self.bm25().summands(clauses, clauses.iter().map(|it| self.holders[it.forms]))
     }
 }
 

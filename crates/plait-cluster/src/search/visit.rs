@@ -79,10 +79,11 @@ impl<'a> Visit<'a> {
     /// Checks the caller, and their access to the text that went out, if no trip has done so yet.
     pub fn finish(&mut self) -> Result<()> {
         self.survey(&[])?;
-        if self.shelf.has_released() && !self.is_rechecked {
-            self.travel(Vec::new())?;
+        let released = self.shelf.released();
+        if self.is_rechecked || released.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        self.exchange(&Vec::from_iter(rechecks(&released)))
     }
 
     /// Fetches, in one round trip after the survey's, what is not known yet of `plan` and `document`.
@@ -129,9 +130,12 @@ impl<'a> Visit<'a> {
         self.documents.extend(companions.iter().map(|id| (id.clone(), Vec::new())));
         let (numbers, mut questions) = (self.shelf.numbers(), questions);
         questions.extend(companions.chunks(PAGE).map(Question::Documents));
-        questions.extend(numbers.chunks(RECHECKS_PER_SEARCH).map(Question::StillReadable));
+        questions.extend(rechecks(&numbers));
         self.is_rechecked = !numbers.is_empty();
+        self.exchange(&questions)
+    }
 
+    fn exchange(&mut self, questions: &[Question<'_>]) -> Result<()> {
         let survey = self.survey.take().expect("a survey comes before any question");
         let searches = questions.iter().map(|question| self.search_for(question, &survey));
         let replies = self.store.search_all(searches.collect::<Result<_>>()?)?;
@@ -145,7 +149,7 @@ impl<'a> Visit<'a> {
         Ok(match *question {
             Question::Lexical(clauses, depth) => questions::lexical(survey, clauses, depth),
             Question::Dense(vector, depth) => {
-                questions::dense(survey, &self.store.schema, &UnitVector::new(vector)?, depth)
+                questions::dense(survey, &UnitVector::new(vector)?, depth)
             }
             Question::Holders(terms, limit) => questions::holders(survey, terms, limit),
             Question::Documents(ids) => {
@@ -224,8 +228,8 @@ impl<'a> Visit<'a> {
         clauses: &[Clause<'_>],
         survey: &Survey,
     ) -> Vec<f32> {
-        let words = clauses.iter().filter(|clause| clause.is_word);
-        let words: Vec<_> = words.map(|it| (it.forms, it.weight * survey.idf(it.forms))).collect();
+        let words = survey.summands(clauses).into_iter();
+        let words: Vec<_> = words.map(|it| (clauses[it.clause].forms, it.word_weight)).collect();
         let all = words.iter().map(|(_, weight)| weight).sum::<f32>().max(f32::MIN_POSITIVE);
         let mut terms = PassageTerms::default();
         let share = |candidate: &Candidate| {
@@ -236,6 +240,10 @@ impl<'a> Visit<'a> {
         };
         candidates.iter().map(share).collect()
     }
+}
+
+fn rechecks(numbers: &[i64]) -> impl Iterator<Item = Question<'_>> {
+    numbers.chunks(RECHECKS_PER_SEARCH).map(Question::StillReadable)
 }
 
 fn lexical_key(clauses: &[Clause<'_>], depth: usize) -> Digest {
