@@ -31,8 +31,8 @@ def keyed(folder):
 def stand_in():
     started = []
 
-    def start(reply):
-        started.append(StandIn(reply))
+    def start(reply, tls=None):
+        started.append(StandIn(reply, tls))
         return started[-1]
 
     yield start

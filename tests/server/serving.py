@@ -45,6 +45,7 @@ def problem(response, status, *words):
     body = response.json()
     assert body["status"] == status
     assert all(word in body["detail"] for word in words), body
+    assert " --" not in response.text, "a caller cannot pass flags"
     return body
 
 
@@ -135,10 +136,12 @@ class Server:
 class StandIn(ThreadingHTTPServer):
     """Answers with `reply(body)`, which gives a status and then each part of the body."""
 
-    def __init__(self, reply):
+    def __init__(self, reply, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
         self.reply, self.requests = reply, []
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
 

@@ -103,3 +103,22 @@ def test_a_failing_model_is_a_problem_that_names_no_address(server, model):
     model.reply = lambda _: [200, piece("Sixteen")]
     text, (name, failure) = events(stream(server))
     assert (text, name, failure["status"]) == (("text", {"text": "Sixteen"}), "problem", 502)
+
+
+def test_the_model_that_wrote_the_contexts_writes_those_of_new_documents(folder, stand_in):
+    model = stand_in(lambda _: [200, piece("About otters."), END])
+    llm = ["--llm", f"{model.url}/v1", "--llm-model"]
+    text = "\n\n".join(f"Part {n}. " + "Kelp grows here. " * 50 for n in range(3))
+    (folder.path / "old.txt").write_text(text)
+    folder.run("index", "old.txt", "--model=none", "--contextualize", *llm, "writer")
+    documents = [{"id": "new", "text": text.replace("Kelp", "Coral")}]
+
+    model.requests.clear()
+    other = folder.serve(*llm, "another")
+    (warning,) = other.post("/v1/documents", documents=documents).json()["warnings"]
+    assert "no context" in warning and "--" not in warning and model.requests == []
+    assert "new" not in other.found("otters", k=20)
+
+    same = folder.serve(*llm, "writer")
+    assert same.post("/v1/documents", documents=documents).json()["warnings"] == []
+    assert "new" in same.found("otters", k=20)

@@ -234,3 +234,8 @@ def test_health_and_metrics_need_no_token(folder, keyed):
     folder.run("drop")
     assert str(folder.path) not in problem(keyed.get("/health"), 500)["detail"]
     assert "a request failed" in keyed.errors.read_text()
+
+
+def test_no_refusal_of_a_record_names_a_flag(keyed):
+    records = [{"id": "a", "text": "Kelp."}, {"text": "Kelp."}, {"id": "b"}, {"body": "Kelp."}]
+    problem(keyed.post("/v1/documents", sign(scope="plait:write"), documents=records), 422)

@@ -63,6 +63,27 @@ def test_the_caller_is_fixed_and_a_revocation_holds(folder):
     session(folder.index(RESTRICTED), talk, "--as=group:hr")
 
 
+def test_an_argument_that_is_given_twice_is_refused(folder):
+    """No client's dictionary can hold one, so these lines are written by hand."""
+    process = folder.index(OPEN).start("mcp")
+
+    def call(method, params):
+        line = f'{{"jsonrpc": "2.0", "id": 1, "method": "{method}", "params": {params}}}'
+        print(line, file=process.stdin, flush=True)
+        return json.loads(process.stdout.readline())["result"]
+
+    client = {"name": "test", "version": "1"}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    call("initialize", json.dumps(hello))
+    print('{"jsonrpc": "2.0", "method": "notifications/initialized"}', file=process.stdin)
+    search = '{"name": "search", "arguments": {"query": "leave", "filter": ["region=eu"]%s}}'
+    refused = call("tools/call", search % ', "filter": []')
+    assert refused["isError"] and '"filter" is given twice' in refused["content"][0]["text"]
+    assert len(call("tools/call", search % "")["structuredContent"]["hits"]) == 1
+    process.communicate()
+    assert process.returncode == 0
+
+
 def test_limits_and_the_log_apply(folder):
     async def talk(client):
         assert (await client.call_tool("search", {"query": "leave", "k": 3})).is_error

@@ -2,10 +2,12 @@
 
 import hmac
 import json
+import ssl
 import time
 
 import jwt
 import pytest
+import trustme
 from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from jwt.utils import base64url_encode
@@ -118,6 +120,7 @@ def test_a_new_published_key_is_fetched_once(folder, stand_in):
     secret = {"kty": "oct", "kid": "shared", "k": base64url_encode(SECRET.encode()).decode()}
     keys = [published(old, "RS256", "old"), secret, {"kty": "unheard-of"}]
     keys.append(published(for_encryption, "ES256", "enc", use="enc"))
+    keys.append(published(for_encryption, "ES256", "enc", key_ops=["deriveKey"]))
     provider = stand_in(lambda _: [200, {"keys": keys}])
     server = folder.index(RESTRICTED).serve("--jwks-url", provider.url, *PARTIES)
     assert accepts(server, sign(old, "RS256", {"kid": "old"}, **CLAIMS))
@@ -148,6 +151,26 @@ def test_a_withdrawn_key_stops_working_and_an_outage_changes_nothing(folder, sta
     provider.reply = lambda _: [500]
     until(lambda: "the old keys stay" in server.errors.read_text())
     assert accepts(server, new)
+
+
+def test_keys_come_over_https_from_a_trusted_provider_alone(folder, stand_in):
+    key, authority = NEW_KEY["ES256"](), trustme.CA()
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    provider = stand_in(lambda _: [200, {"keys": [published(key, "ES256", "a")]}], context)
+    assert "certificate" in folder.index(RESTRICTED).refusal("--jwks-url", provider.url, *PARTIES)
+    authority.cert_pem.write_to_path(folder.path / "ca.pem")
+    folder.environment["SSL_CERT_FILE"] = "ca.pem"
+    misnamed = provider.url.replace("127.0.0.1", "localhost")
+    assert "certificate" in folder.refusal("--jwks-url", misnamed, *PARTIES)
+    assert accepts(folder.serve("--jwks-url", provider.url, *PARTIES), sign(key, "ES256", **CLAIMS))
+
+
+def test_keys_on_this_machine_pass_through_no_proxy(folder, stand_in):
+    key, proxy = NEW_KEY["ES256"](), stand_in(lambda _: [502])
+    provider = stand_in(lambda _: [200, {"keys": [published(key, "ES256", "a")]}])
+    folder.index(RESTRICTED).environment |= {"ALL_PROXY": proxy.url, "NO_PROXY": "", "no_proxy": ""}
+    assert accepts(folder.serve("--jwks-url", provider.url, *PARTIES), sign(key, "ES256", **CLAIMS))
 
 
 def test_claims_can_have_other_names(folder):

@@ -3,18 +3,30 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::task::{JoinHandle, spawn, spawn_blocking};
 use tokio::time::timeout;
 
 use crate::problem::Problem;
-use crate::workers::Workers;
 
 /// Runs a few jobs at once, lets some more wait in order, and refuses the rest at once.
 pub(crate) struct Lane {
     size: u32,
     places: Arc<Semaphore>,
-    workers: Workers,
+    turns: Arc<Semaphore>,
+    threads: Threads,
     patience: Duration,
+}
+
+/// Where a lane's jobs run.
+#[derive(Clone, Copy)]
+pub(crate) enum Threads {
+    /// On those that the runtime starts for blocking calls.
+    Pool,
+    /// On the thread that read the request, which then writes the reply too. Waking another for
+    /// each step takes longer than many a search. The runtime must have a thread to spare for each
+    /// of the lane's workers.
+    Runtime,
 }
 
 /// A place in a lane.
@@ -25,10 +37,10 @@ pub(crate) struct Ticket<'a> {
 
 impl Lane {
     /// `places` counts the jobs that run and those that wait.
-    pub fn new(workers: usize, places: usize, patience: Duration) -> Self {
+    pub fn new(threads: Threads, workers: usize, places: usize, patience: Duration) -> Self {
         let size = u32::try_from(places.min(Semaphore::MAX_PERMITS)).unwrap_or(u32::MAX);
-        let places = Arc::new(Semaphore::new(size as usize));
-        Self { size, places, workers: Workers::new(workers), patience }
+        let [places, turns] = [size as usize, workers].map(Semaphore::new).map(Arc::new);
+        Self { size, places, turns, threads, patience }
     }
 
     pub fn admit(&self) -> Result<Ticket<'_>, Problem> {
@@ -68,25 +80,28 @@ impl Ticket<'_> {
         job: impl FnOnce() -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
         let Self { lane, place } = self;
-        let ((begin, mut begun), (end, mut ended)) = (oneshot::channel(), oneshot::channel());
-        // The job holds the place: it cannot be stopped, so it counts even if its caller has left.
-        let unless_abandoned = move || {
-            if begin.send(()).is_ok() {
-                let result = job();
-                drop(place);
-                end.send(result).ok();
+        let turn = timeout(lane.patience, Arc::clone(&lane.turns).acquire_owned()).await;
+        let turn = turn.map_err(|_| lane.too_slow())?.map_err(Problem::internal)?;
+        let running = lane.threads.start(move || {
+            // A job cannot be stopped, so it counts even if its caller has left.
+            let _held = (turn, place);
+            job()
+        });
+        running.await.map_err(|_| Problem::internal("its thread panicked"))?
+    }
+}
+
+impl Threads {
+    /// The job is a task of its own, so that its request can time out on another thread.
+    fn start<T: Send + 'static>(self, job: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+        match self {
+            Self::Pool => spawn_blocking(job),
+            Self::Runtime => {
+                // Tokio keeps the newest task for this thread, and wakes another thread for the
+                // one before. Without that, none might watch sockets and timers during the job.
+                spawn(async {});
+                spawn(async { job() })
             }
-        };
-        lane.workers.run(Box::new(unless_abandoned)).map_err(Problem::internal)?;
-        let result = match timeout(lane.patience, &mut ended).await {
-            Ok(result) => result,
-            Err(_) => {
-                // From here on, it has either begun or never will.
-                begun.close();
-                begun.try_recv().map_err(|_| lane.too_slow())?;
-                ended.await
-            }
-        };
-        result.map_err(|_| Problem::internal("its thread panicked"))?
+        }
     }
 }

@@ -14,7 +14,7 @@ mod request;
 mod schema;
 mod service;
 mod text_file;
-mod workers;
+mod unambiguous;
 
 pub use crate::error::{Error, Result};
 pub use crate::http::{Limits, Server};

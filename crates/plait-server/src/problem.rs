@@ -9,6 +9,23 @@ use serde::Serialize;
 
 pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
 
+/// The library's advice for the command line, and what a caller of the server can do instead.
+const ADVICE: [(&str, &str); 3] = [
+    (", or pass --allow PRINCIPAL", ""),
+    (
+        "restrict it first with `plait restrict --allow PRINCIPAL`, which embeds nothing again",
+        "have the server's operator restrict it first",
+    ),
+    (
+        "index them again with --contextualize",
+        "send them again once the server has the language model that wrote those",
+    ),
+];
+
+pub(crate) fn without_flags(message: &str) -> String {
+    ADVICE.iter().fold(message.to_owned(), |message, (theirs, ours)| message.replace(theirs, ours))
+}
+
 /// Why a request failed.
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(rename = "ProblemDetails")]
@@ -62,7 +79,7 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         match &error {
             Error::Invalid(_) | Error::Date(_) | Error::VectorSize { .. } | Error::OpenIndex(_) => {
-                Self::invalid(error.to_string())
+                Self::invalid(without_flags(&error.to_string()))
             }
             Error::NoQueryVector => Self::invalid(
                 "this index has no model, so dense search needs the query's `vector`; \

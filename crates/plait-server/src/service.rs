@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::Arc;
 
 use axum::http::StatusCode;
 use plait::{Answer, Caller, Fetched, Index, Llm, Query, Response, Timestamp};
@@ -22,7 +23,7 @@ pub struct Service {
     pub(crate) index: Index,
     pub(crate) max_k: usize,
     log: Option<SearchLog>,
-    llm: Option<Llm>,
+    llm: Option<Arc<Llm>>,
 }
 
 impl Service {
@@ -38,14 +39,21 @@ impl Service {
     }
 
     /// Has this model write the answers. Without one, they are quoted from the hits.
+    /// If it wrote the index's contexts, it writes those of new documents too.
     #[must_use]
     pub fn llm(self, llm: Option<Llm>) -> Self {
-        Self { llm, ..self }
+        Self { llm: llm.map(Arc::new), ..self }
     }
 
     /// Appends a line to the file at `path` for each search.
     pub fn log_to(self, path: &Path) -> Result<Self> {
         Ok(Self { log: Some(SearchLog::open(path)?), ..self })
+    }
+
+    /// The model for new passages' contexts. Another than the index's gets no documents.
+    pub(crate) fn context_writer(&self) -> plait::Result<Option<Arc<Llm>>> {
+        let Some(llm) = &self.llm else { return Ok(None) };
+        Ok(self.index.context_model()?.filter(|name| name == llm.name()).map(|_| Arc::clone(llm)))
     }
 
     /// The query that `request` asks for, if it is within the limits.
@@ -75,8 +83,8 @@ impl Service {
         on_text: Option<OnText<'_>>,
     ) -> Result<Answer, Problem> {
         let ask = |query: &Query| match on_text {
-            Some(on_text) => self.index.ask_streaming(query, caller, self.llm.as_ref(), on_text),
-            None => self.index.ask(query, caller, self.llm.as_ref()),
+            Some(on_text) => self.index.ask_streaming(query, caller, self.llm.as_deref(), on_text),
+            None => self.index.ask(query, caller, self.llm.as_deref()),
         };
         self.logged(request, caller, ask, |answer| &mut answer.search)
     }

@@ -4,6 +4,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use plait::Cause;
+use plait_core::host::is_loopback;
 use serde::Deserialize;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use ureq::Agent;
@@ -11,7 +12,6 @@ use ureq::http::Uri;
 
 use super::keys::Key;
 use crate::Error;
-use crate::http::is_loopback;
 
 /// However many tokens ask for a fetch, the provider gets one in this time.
 const PAUSE: Duration = Duration::from_secs(10);
@@ -30,7 +30,8 @@ pub(super) struct KeySet {
 impl KeySet {
     pub fn connect(url: &str, interval: Duration) -> Result<Self, Cause> {
         let url: Uri = url.parse()?;
-        if url.scheme_str() != Some("https") && !url.host().is_some_and(is_loopback) {
+        let is_local = url.host().is_some_and(is_loopback);
+        if url.scheme_str() != Some("https") && !is_local {
             return Err("without https, anyone on the way could swap them for their own".into());
         }
         let config = Agent::config_builder()
@@ -38,7 +39,8 @@ impl KeySet {
             .timeout_global(Some(FETCH_TIMEOUT))
             // A redirect could lead off https.
             .max_redirects(0);
-        let agent = config.build().into();
+        // A proxy could swap the keys that come without https.
+        let agent = if is_local { config.proxy(None) } else { config }.build().into();
         let keys = fetch(&agent, &url)?;
         if keys.is_empty() {
             return Err("the set holds no public key for signatures".into());
@@ -90,6 +92,13 @@ fn fetch(agent: &Agent, url: &Uri) -> Result<Arc<[Key]>, Cause> {
     }
 
     let mut response = agent.get(url).call()?;
+    if response.status().is_redirection()
+        && let Some(place) = response.headers().get("location")
+    {
+        return Err(
+            format!("the URL redirects to {place:?}, and redirects are not followed").into()
+        );
+    }
     if response.status() != 200 {
         return Err(format!("the status is {}", response.status()).into());
     }

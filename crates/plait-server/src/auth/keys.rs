@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
+use jsonwebtoken::jwk::{Jwk, KeyOperations, PublicKeyUse};
 use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Header};
 
 use super::jwks::KeySet;
@@ -95,7 +95,12 @@ impl Key {
     pub fn from_jwk(jwk: &Jwk) -> Option<Self> {
         let key = DecodingKey::from_jwk(jwk).ok()?;
         let only = jwk.common.key_algorithm.map(Algorithm::try_from).transpose().ok()?;
-        let signs = matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature));
+        let signs = matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature))
+            && jwk
+                .common
+                .key_operations
+                .as_ref()
+                .is_none_or(|all| all.contains(&KeyOperations::Verify));
         let is_public = key.family() != AlgorithmFamily::Hmac;
         (signs && is_public).then(|| Self { key, id: jwk.common.key_id.clone(), only })
     }

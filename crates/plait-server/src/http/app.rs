@@ -8,7 +8,7 @@ use plait::{Access, Caller};
 use super::Limits;
 use super::metrics::Metrics;
 use crate::auth::{Identity, Verifier};
-use crate::lane::Lane;
+use crate::lane::{Lane, Threads};
 use crate::problem::Problem;
 use crate::{Error, Result, Service};
 
@@ -49,11 +49,11 @@ impl App {
             verifier,
             limits,
             metrics: Metrics::new(),
-            reads: Lane::new(workers, in_flight, timeout),
-            answers: Lane::new(ANSWERS_AT_ONCE, in_flight, timeout),
-            upserts: Lane::new(1, WAITING_BATCHES, timeout),
-            edits: Lane::new(1, in_flight, timeout),
-            probes: Lane::new(1, in_flight, timeout),
+            reads: Lane::new(Threads::Runtime, workers, in_flight, timeout),
+            answers: Lane::new(Threads::Pool, ANSWERS_AT_ONCE, in_flight, timeout),
+            upserts: Lane::new(Threads::Pool, 1, WAITING_BATCHES, timeout),
+            edits: Lane::new(Threads::Pool, 1, in_flight, timeout),
+            probes: Lane::new(Threads::Pool, 1, in_flight, timeout),
             upsert_threads: rayon::ThreadPoolBuilder::new().build().map_err(Error::system)?,
             is_restricted: AtomicBool::new(false),
         })

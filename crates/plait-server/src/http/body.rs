@@ -12,9 +12,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::app::App;
-use super::unambiguous::Unambiguous;
 use crate::problem::Problem;
 use crate::request::Object;
+use crate::unambiguous::Unambiguous;
 
 pub(super) const JSON: &str = "application/json";
 /// The limit of every body but a batch of documents.

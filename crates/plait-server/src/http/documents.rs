@@ -15,8 +15,9 @@ use super::app::App;
 use super::body::{Body, reply};
 use super::identity::Writer;
 use super::openapi::Record;
+use crate::Service;
 use crate::auth::Identity;
-use crate::problem::Problem;
+use crate::problem::{Problem, without_flags};
 use crate::request::{self, FetchRequest, Object, at_most};
 
 const MAX_WRITTEN: usize = 10_000;
@@ -136,7 +137,7 @@ pub(super) async fn upsert(
     let job = move || {
         let caller = app.caller(identity)?;
         let UpsertRequest { documents } = request::read(&body.object()?)?;
-        app.upsert_threads.install(|| add(&app.service.index, documents, &caller))
+        app.upsert_threads.install(|| add(&app.service, documents, &caller))
     };
     ticket.finish(job).await
 }
@@ -182,7 +183,7 @@ async fn edit(
 }
 
 /// A skipped document makes the status an error, so that no client takes it for stored.
-fn add(index: &Index, values: Vec<Value>, caller: &Caller) -> Result<Response, Problem> {
+fn add(service: &Service, values: Vec<Value>, caller: &Caller) -> Result<Response, Problem> {
     at_most(MAX_WRITTEN, values.len(), "documents")?;
     let (mut records, mut nameless) = (Vec::new(), Vec::new());
     for (place, value) in values.into_iter().enumerate() {
@@ -201,9 +202,13 @@ fn add(index: &Index, values: Vec<Value>, caller: &Caller) -> Result<Response, P
              written; leave the tenant out, and the token's applies"
         )));
     }
-    let options = AddOptions { tenant: caller.tenant().map(str::to_owned), ..Default::default() };
-    let mut report = index.add_records(records, &options)?;
+    let (tenant, contexts) = (caller.tenant().map(str::to_owned), service.context_writer()?);
+    let options = AddOptions { tenant, contexts, ..Default::default() };
+    let mut report = service.index.add_records(records, &options)?;
     report.skipped.extend(nameless);
+    for message in report.skipped.iter_mut().chain(&mut report.warnings) {
+        *message = without_flags(message);
+    }
     let Some(first) = report.skipped.first() else { return reply(report) };
     let count = report.skipped.len();
     let detail = format!("{count} of the documents were skipped, and any others stored; {first}");

@@ -1,6 +1,5 @@
 //! Who sent a request. This is settled before its body is read.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
@@ -9,6 +8,7 @@ use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use plait::Caller;
+use plait_core::host::is_loopback;
 
 use super::app::App;
 use crate::auth::{Identity, WRITE_SCOPE};
@@ -67,11 +67,4 @@ pub(super) fn check_local(headers: &HeaderMap) -> Result<(), Problem> {
     Err(Problem::forbidden(
         "without a key, this server answers no page but its own; call it from your backend",
     ))
-}
-
-/// Whether the host of a URL is this machine, whatever DNS says.
-pub(crate) fn is_loopback(host: &str) -> bool {
-    let address = host.trim_start_matches('[').trim_end_matches(']').parse::<IpAddr>();
-    host.eq_ignore_ascii_case("localhost")
-        || address.is_ok_and(|ip| ip.to_canonical().is_loopback())
 }

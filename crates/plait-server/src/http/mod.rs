@@ -11,7 +11,6 @@ mod openapi;
 mod page;
 mod routes;
 mod search;
-mod unambiguous;
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
@@ -19,12 +18,14 @@ use std::time::Duration;
 
 use plait::Access;
 use tokio::net::TcpListener;
-use tokio::runtime::Runtime;
+use tokio::runtime::{Builder, Runtime};
 
 use self::app::App;
-pub(crate) use self::identity::is_loopback;
 use crate::auth::Verifier;
 use crate::{Error, Result, Service};
+
+/// Each has a thread from the start.
+const MAX_WORKERS: usize = 1024;
 
 /// What the server takes on before it refuses.
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +37,7 @@ pub struct Limits {
     pub timeout: Duration,
     /// How many searches and fetches may be running or waiting.
     pub in_flight: usize,
-    /// How many of those run at once.
+    /// How many of those run at once, up to 1,024.
     pub workers: usize,
     /// How many connections may be open.
     pub connections: usize,
@@ -44,17 +45,20 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
             batch_bytes: 16 << 20,
             timeout: Duration::from_secs(30),
             in_flight: 256,
             // More than the cores, so that a slow search does not hold up the quick ones.
-            workers: 2 * cores,
+            workers: 2 * cores(),
             // Leaves the index its files, under the usual limit of 1,024.
             connections: 800,
         }
     }
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// A server that has its address, and queues connections until it runs.
@@ -82,7 +86,11 @@ impl Server {
         if let (Some(&exposed), None) = (exposed, &verifier) {
             return Err(Error::ExposedWithoutKey(exposed));
         }
-        let runtime = Runtime::new().map_err(Error::system)?;
+        let limits = Limits { workers: limits.workers.min(MAX_WORKERS), ..limits };
+        // Searches run on these threads, and never on all of them.
+        let threads = limits.workers + cores();
+        let runtime = Builder::new_multi_thread().worker_threads(threads).enable_all().build();
+        let runtime = runtime.map_err(Error::system)?;
         let listener = runtime.block_on(TcpListener::bind(&*choices)).map_err(unusable)?;
         let address = listener.local_addr().map_err(unusable)?;
         let app = Arc::new(App::new(service, verifier, limits)?);

@@ -1,5 +1,7 @@
 //! The Model Context Protocol over standard input and output, for one caller.
 
+mod input;
+
 use std::sync::Arc;
 
 use plait::{Caller, Fetched, Response};
@@ -14,7 +16,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::lane::Lane;
+use crate::lane::{Lane, Threads};
 use crate::problem::Problem;
 use crate::request::{self, FetchRequest, Object, SearchRequest};
 use crate::{Error, Limits, Result, Service, schema};
@@ -32,12 +34,12 @@ const FETCH: &str = "Gives the whole text of a document, or of one passage, by i
 pub fn serve(service: Service, caller: Caller) -> Result<()> {
     caller.check(service.index.access()?)?;
     let Limits { workers, in_flight, timeout, .. } = Limits::default();
-    let lane = Lane::new(workers, in_flight, timeout);
+    let lane = Lane::new(Threads::Pool, workers, in_flight, timeout);
     let tools = Tools { service: Arc::new(service), caller, lane };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(Error::system)?;
     let outcome = runtime.block_on(async {
-        tools.serve(rmcp::transport::stdio()).await?.waiting().await?;
+        tools.serve((input::screened(), tokio::io::stdout())).await?.waiting().await?;
         Ok(())
     });
     // A read of standard input may still be pending, and cannot be called off.
@@ -72,7 +74,7 @@ impl ServerHandler for Tools {
     async fn call_tool(
         &self,
         call: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = match call.name.as_ref() {
             "search" => search,
@@ -83,7 +85,10 @@ impl ServerHandler for Tools {
             }
         };
         let (service, caller) = (Arc::clone(&self.service), self.caller.clone());
-        let job = move || tool(&service, call.arguments.unwrap_or_default(), &caller);
+        let job = move || {
+            input::check(&context.meta)?;
+            tool(&service, call.arguments.unwrap_or_default(), &caller)
+        };
         // As the tool's own error, a refusal reaches the model, which can then mend its arguments.
         let refuse =
             |problem: Problem| CallToolResult::error(vec![ContentBlock::text(problem.detail)]);

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::request::Object;
 
 /// Fails to parse if an object at any depth repeats a name.
-pub(super) struct Unambiguous(pub Value);
+pub(crate) struct Unambiguous(pub Value);
 
 impl<'de> Deserialize<'de> for Unambiguous {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
