@@ -9,6 +9,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::typestate::WithoutBody;
 use ureq::{Agent, Body, RequestBuilder};
 
 use crate::Locations;
@@ -17,6 +18,8 @@ use crate::pack::draft_in;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_RENAMES: usize = 5;
+/// How long to wait each time that the hub is busy.
+const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
 
 /// TLS that trusts the system's root certificates, for every request that plait makes.
 pub fn system_tls() -> TlsConfig {
@@ -56,18 +59,32 @@ impl<'a> Repository<'a> {
         self.cache.join("snapshots").join(commit)
     }
 
+    pub fn is_offline(&self) -> bool {
+        self.locations.offline
+    }
+
     /// Puts `file` in the snapshot, unless the model has no such file.
     pub fn download(&self, commit: &str, file: &'static str) -> Result<()> {
-        let request =
-            self.agent(file)?.get(self.url(&format!("/{}/resolve/{commit}/{file}", self.name)));
-        let response = self.authorized(request).call().map_err(|cause| self.unreachable(cause))?;
+        // This is where the hub's own clients note that there is no need to ask again.
+        let lack = self.cache.join(".no_exist").join(commit).join(file);
+        if lack.exists() {
+            return Ok(());
+        }
+        let (agent, path) = (self.agent(file)?, format!("/{}/resolve/{commit}/{file}", self.name));
+        let response = self.call(|| agent.get(self.url(&path)))?;
+        // A model or commit that is gone gets a 404 too.
+        let code = response.headers().get("x-error-code");
         match response.status().as_u16() {
             200 => {
                 let body = response.into_body();
                 let progress = progress_bar(format!("{} {file}", self.name), body.content_length());
                 self.save(progress.wrap_read(body.into_reader()), &self.snapshot(commit).join(file))
             }
-            404 => Ok(()),
+            404 if code.is_none_or(|code| code == "EntryNotFound") => {
+                // A cache that is only read serves without the note.
+                self.save(io::empty(), &lack).ok();
+                Ok(())
+            }
             _ => Err(self.refusal(&response)),
         }
     }
@@ -78,9 +95,8 @@ impl<'a> Repository<'a> {
         let agent = self.agent("config.json")?;
         let mut path = format!("/{}/resolve/main/config.json", self.name);
         for _ in 0..MAX_RENAMES {
-            let request = self.authorized(agent.head(self.url(&path)));
-            let request = request.config().max_redirects(0).build();
-            let response = request.call().map_err(|cause| self.unreachable(cause))?;
+            let response =
+                self.call(|| agent.head(self.url(&path)).config().max_redirects(0).build())?;
             let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
             match (header("x-repo-commit"), header("location")) {
                 (Some(commit), _) if is_commit(commit) => return Ok(commit.to_owned()),
@@ -107,6 +123,19 @@ impl<'a> Repository<'a> {
 
     fn url(&self, path: &str) -> String {
         format!("{}{path}", self.locations.endpoint.trim_end_matches('/'))
+    }
+
+    /// Sends `request`, and again while the hub is busy.
+    fn call(&self, request: impl Fn() -> RequestBuilder<WithoutBody>) -> Result<Response<Body>> {
+        let send = || self.authorized(request()).call().map_err(|cause| self.unreachable(cause));
+        for pause in PAUSES {
+            let response = send()?;
+            if !matches!(response.status().as_u16(), 429 | 500 | 502..=504) {
+                return Ok(response);
+            }
+            std::thread::sleep(pause);
+        }
+        send()
     }
 
     fn authorized<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {

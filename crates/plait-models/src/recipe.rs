@@ -17,6 +17,9 @@ const SENTENCE_CONFIG: &str = "sentence_bert_config.json";
 const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
 const MODEL_CARD: &str = "README.md";
 
+const QUERY_PROMPTS: &[&str] = &["query"];
+const PASSAGE_PROMPTS: &[&str] = &["document", "passage", "corpus"];
+
 /// How the tokens' vectors become one.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Pooling {
@@ -136,11 +139,14 @@ fn read_pooling(config: &Value) -> Result<Pooling> {
 fn read_prefixes(source: &Source) -> Result<(String, String)> {
     let Prompts { prompts, default_prompt_name } =
         source.optional_json(PROMPTS)?.unwrap_or_default();
+    // A default that is the queries' prompt must not go before passages, nor the other way round.
+    let default = default_prompt_name.as_deref();
+    let default = default.filter(|it| !QUERY_PROMPTS.contains(it) && !PASSAGE_PROMPTS.contains(it));
     let first_of = |names: &[&str]| {
-        let mut names = names.iter().copied().chain(default_prompt_name.as_deref());
+        let mut names = names.iter().copied().chain(default);
         names.find_map(|name| prompts.get(name)?.clone().filter(|prompt| !prompt.is_empty()))
     };
-    Ok(match (first_of(&["query"]), first_of(&["document", "passage", "corpus"])) {
+    Ok(match (first_of(QUERY_PROMPTS), first_of(PASSAGE_PROMPTS)) {
         (None, None) if is_e5(source)? => ("query: ".into(), "passage: ".into()),
         (query, passage) => (query.unwrap_or_default(), passage.unwrap_or_default()),
     })

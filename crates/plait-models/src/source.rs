@@ -62,13 +62,12 @@ impl<'a> Source<'a> {
         self.folder.join(file)
     }
 
-    /// Makes sure of the `required` files. The `optional` ones are fetched before them, so once the
-    /// required ones are here, an absent file is one that the model lacks and the hub is not asked.
+    /// Makes sure of the `required` files, and of those `optional` ones that the model has. Other
+    /// clients share the cache, and may have fetched only some of them.
     pub fn fetch(&self, optional: &[&'static str], required: &[&'static str]) -> Result<()> {
         let absent = |file: &&&str| !self.path(file).is_file();
-        if let Some((repository, commit)) = &self.hub
-            && required.iter().any(|file| absent(&file))
-        {
+        if let Some((repository, commit)) = &self.hub {
+            let optional = if repository.is_offline() { &[] } else { optional };
             for file in optional.iter().chain(required).filter(absent) {
                 repository.download(commit, file)?;
             }

@@ -1,7 +1,6 @@
 //! Where a server is, and whether it gets a key.
 
-use std::net::IpAddr;
-
+use plait_core::host::is_loopback;
 use plait_core::{Error, Result};
 use ureq::http::Uri;
 
@@ -66,10 +65,9 @@ impl Address {
             return Err(invalid("is not valid; write it like http://localhost:8080/v1"));
         };
         let (is_secure, host) = (scheme == "https", host.to_lowercase());
-        let ip = host.trim_matches(['[', ']']).parse::<IpAddr>();
         Ok(Self {
             base: base.to_owned(),
-            is_loopback: host == "localhost" || ip.is_ok_and(|ip| ip.is_loopback()),
+            is_loopback: is_loopback(&host),
             origin: (is_secure, host, uri.port_u16().unwrap_or(if is_secure { 443 } else { 80 })),
         })
     }

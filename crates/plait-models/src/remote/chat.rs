@@ -1,7 +1,8 @@
 //! Writing text through `/chat/completions`.
 
+use std::io::BufRead;
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use plait_core::model::{Usage, estimate_tokens};
 use plait_core::{Error, Result};
@@ -18,6 +19,8 @@ const MODEL_VARIABLE: &str = "PLAIT_LLM_MODEL";
 const DEFAULT_MAX_TOKENS: usize = 1024;
 const DEFAULT_PARALLEL: usize = 4;
 const MAX_PARALLEL: usize = 256;
+/// Some servers count only the tokens that they had not cached, so a lower count proves nothing.
+const LEAST_CONTEXT: usize = 1024;
 
 /// Which language model to use, as flags or `[llm]` in `plait.toml` give it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +57,8 @@ pub struct Llm {
     parallel: usize,
     /// OpenAI's reasoning models take no temperature, and know the limit by another name.
     is_reasoner: AtomicBool,
+    /// Some services refuse to be asked for the count of tokens.
+    refuses_options: AtomicBool,
 }
 
 impl Llm {
@@ -80,7 +85,8 @@ impl Llm {
             )));
         }
         let client = Client::new(&url, model.as_deref(), Purpose::CHAT, named_by, limits)?;
-        Ok(Some(Self { client, max_tokens, parallel, is_reasoner: AtomicBool::new(false) }))
+        let (is_reasoner, refuses_options) = Default::default();
+        Ok(Some(Self { client, max_tokens, parallel, is_reasoner, refuses_options }))
     }
 
     /// The model's name, or `default` for a server's only one.
@@ -118,35 +124,41 @@ impl Llm {
         outcome.flatten().map_err(|failure| self.client.blame(failure))
     }
 
-    fn attempt(&self, prompt: Prompt<'_>, on_text: OnText<'_>) -> Result<Completion, Failure> {
-        let is_reasoner = self.is_reasoner.load(Ordering::Relaxed);
+    /// Posts the request, and again without any field that the server refuses.
+    fn post(&self, prompt: Prompt<'_>) -> Result<impl BufRead + use<>, Failure> {
+        let refuses_options = self.refuses_options.load(Relaxed);
+        let is_reasoner = self.is_reasoner.load(Relaxed);
         let mut request = json!({
             "messages": [
                 {"role": "system", "content": prompt.system},
                 {"role": "user", "content": defused(prompt.user)},
             ],
             "stream": true,
-            "stream_options": {"include_usage": true},
         });
+        if !refuses_options {
+            request["stream_options"] = json!({"include_usage": true});
+        }
         if is_reasoner {
             request["max_completion_tokens"] = self.max_tokens.into();
         } else {
             request["max_tokens"] = self.max_tokens.into();
             request["temperature"] = 0.into();
         }
-        let body = match self.client.post("chat/completions", &request) {
-            Err(Failure::Rejected { message, .. })
-                if !is_reasoner
-                    && ["max_completion_tokens", "temperature"]
-                        .iter()
-                        .any(|p| message.contains(p)) =>
-            {
-                self.is_reasoner.store(true, Ordering::Relaxed);
-                return self.attempt(prompt, on_text);
+        let lesson = match self.client.post("chat/completions", &request) {
+            Err(it) if !refuses_options && it.is_about(&["stream_options"]) => {
+                &self.refuses_options
             }
-            body => body?,
+            Err(it) if !is_reasoner && it.is_about(&["max_completion_tokens", "temperature"]) => {
+                &self.is_reasoner
+            }
+            outcome => return outcome,
         };
+        lesson.store(true, Relaxed);
+        self.post(prompt)
+    }
 
+    fn attempt(&self, prompt: Prompt<'_>, on_text: OnText<'_>) -> Result<Completion, Failure> {
+        let body = self.post(prompt)?;
         let mut text = String::new();
         let Reply { is_finished, usage } = stream::read(&self.client, body, &mut |piece| {
             text += piece;
@@ -157,12 +169,24 @@ impl Llm {
         if text.is_empty() && !is_finished {
             return Err(Failure::Wordless(self.max_tokens));
         }
+        usage.map_or(Ok(()), |usage| check_all_was_read(prompt, usage))?;
         let usage = usage.unwrap_or_else(|| Usage {
             prompt_tokens: prompt.tokens(),
             completion_tokens: estimate_tokens(&text),
         });
         Ok(Completion { text, is_finished, usage })
     }
+}
+
+/// Ollama drops what does not fit its context, and answers all the same. Every word takes a token,
+/// so a count below the words' gives that away.
+fn check_all_was_read(prompt: Prompt<'_>, usage: Usage) -> Result<(), Failure> {
+    let words = prompt.user.split_whitespace().filter(|it| it.contains(char::is_alphanumeric));
+    let (words, read) = (words.count(), usage.prompt_tokens);
+    if (LEAST_CONTEXT..words).contains(&read) {
+        return Err(Failure::TooLong(format!("it read only {read} tokens of {words} words")));
+    }
+    Ok(())
 }
 
 impl std::fmt::Debug for Llm {

@@ -168,8 +168,7 @@ fn vectors(client: &Client, texts: &[&str]) -> Result<Vec<Vec<f32>>, Failure> {
     // OpenAI refuses an empty text.
     let input: Vec<_> =
         texts.iter().map(|&text| if text.is_empty() { " " } else { text }).collect();
-    let request = json!({"input": input, "encoding_format": "float"});
-    let Reply { data } = client.call("embeddings", &request)?;
+    let Reply { data } = client.call("embeddings", &json!({ "input": input }))?;
     let numbered = data.into_iter().enumerate();
     let numbered = numbered.map(|(place, it)| (it.index.unwrap_or(place), unit(it.embedding)));
     let vectors = in_order(numbered, texts.len())?;

@@ -4,9 +4,18 @@ use std::time::Duration;
 
 use plait_core::Error;
 
-/// How servers say that a text does not fit the model. They share no status or code for it.
-const TOO_LONG: [&str; 6] =
-    ["too large", "too long", "context length", "context size", "input length", "tokens per"];
+/// How servers say that a text or a list is too much for them. They share no status or code for it.
+const TOO_LONG: [&str; 9] = [
+    "too large",
+    "too long",
+    "context length",
+    "context size",
+    "input length",
+    "model length",
+    "must have less than",
+    "tokens per",
+    "batch size",
+];
 
 #[derive(Debug, thiserror::Error)]
 #[error("the model server at {url} {failure}")]
@@ -77,6 +86,11 @@ impl Failure {
             408 | 429 | 500.. => Self::Unavailable { status, message, retry_after },
             _ => Self::Rejected { status, message },
         }
+    }
+
+    /// Whether the server rejected the request, and named one of these `fields` as the cause.
+    pub fn is_about(&self, fields: &[&str]) -> bool {
+        matches!(self, Self::Rejected { message, .. } if fields.iter().any(|it| message.contains(it)))
     }
 
     /// Whether the same request may succeed a little later.

@@ -1,6 +1,7 @@
 //! Reranking through `/rerank`.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use plait_core::Result;
 use plait_core::model::{Relevance, Reranker};
@@ -18,38 +19,55 @@ const PROBES: usize = 2;
 /// Keeps the logit of a probability of 0 or 1 finite.
 const LEAST_PROBABILITY: f32 = 1e-6;
 
-/// A reranker behind the `/rerank` endpoint that llama.cpp, vLLM and hosted services share.
+/// A reranker behind the `/rerank` endpoint of llama.cpp, vLLM, TEI or a hosted service.
 pub struct RemoteReranker {
     name: String,
     client: Client,
     gives_probabilities: OnceLock<bool>,
+    /// Text Embeddings Inference has its own name for the list that others call `documents`.
+    wants_texts: AtomicBool,
 }
 
 impl RemoteReranker {
     /// The model `NAME@URL`. Nothing is sent until the first passages are scored.
     pub fn new(name: &str, named_by: NamedBy, limits: Limits) -> Result<Self> {
         let client = Client::named(name, Purpose::RERANK, named_by, limits)?;
-        Ok(Self { name: name.to_owned(), client, gives_probabilities: OnceLock::new() })
+        let (gives_probabilities, wants_texts) = Default::default();
+        Ok(Self { name: name.to_owned(), client, gives_probabilities, wants_texts })
     }
 
     fn send(&self, query: &str, passages: &[&str]) -> Result<Vec<f32>, Failure> {
         #[derive(Deserialize)]
-        struct Reply {
-            #[serde(alias = "data")]
-            results: Vec<Scored>,
+        #[serde(untagged, expecting = "no list of indexes and scores")]
+        enum Reply {
+            Named {
+                #[serde(alias = "data")]
+                results: Vec<Scored>,
+            },
+            Bare(Vec<Scored>),
         }
         #[derive(Deserialize)]
         struct Scored {
             index: usize,
-            relevance_score: f32,
+            relevance_score: Option<f32>,
+            score: Option<f32>,
         }
 
-        let request = json!({"query": query, "documents": passages, "top_n": passages.len()});
-        let Reply { results } = self.client.call("rerank", &request)?;
-        if !results.iter().all(|it| it.relevance_score.is_finite()) {
-            return Err(Failure::Unusable("a score that is not finite".into()));
-        }
-        in_order(results.into_iter().map(|it| (it.index, it.relevance_score)), passages.len())
+        // All are scored unless a number is given, for which services have different names.
+        let wants_texts = self.wants_texts.load(Relaxed);
+        let list = if wants_texts { "texts" } else { "documents" };
+        let results = match self.client.call("rerank", &json!({"query": query, list: passages})) {
+            Ok(Reply::Named { results } | Reply::Bare(results)) => results,
+            Err(failure) if !wants_texts && failure.is_about(&["`texts`"]) => {
+                self.wants_texts.store(true, Relaxed);
+                return self.send(query, passages);
+            }
+            Err(failure) => return Err(failure),
+        };
+        let scores = results.into_iter().map(|it| (it.index, it.relevance_score.or(it.score)));
+        let scores = in_order(scores, passages.len())?.into_iter();
+        let scores: Option<_> = scores.map(|it| it.filter(|score| score.is_finite())).collect();
+        scores.ok_or_else(|| Failure::Unusable("a score that is missing or not finite".into()))
     }
 
     /// llama.cpp gives logits, and most others give probabilities. A question's own scores may all

@@ -30,8 +30,9 @@ struct Event {
 
 #[derive(Deserialize)]
 struct Choice {
-    #[serde(alias = "message")]
     delta: Option<Delta>,
+    /// Stands in for `delta` in a reply that is not streamed.
+    message: Option<Delta>,
     finish_reason: Option<String>,
 }
 
@@ -54,6 +55,10 @@ pub(super) fn read(
         if body.read_line(&mut line).map_err(|error| client.broken(error))? == 0 {
             break;
         }
+        // Older builds of llama.cpp report a failure this way, and then end the stream as usual.
+        if let Some(error) = line.strip_prefix("error:") {
+            return Err(failure(client, &serde_json::from_str(error).unwrap_or(error.into())));
+        }
         // A server that does not stream sends one object instead.
         let is_whole = line.starts_with('{');
         if is_whole {
@@ -67,20 +72,25 @@ pub(super) fn read(
         }
         let event: Event = serde_json::from_str(data).map_err(|error| client.unparsable(&error))?;
         if let Some(error) = &event.error {
-            return Err(Failure::of_status(500, client.complaint(error), None));
+            return Err(failure(client, error));
         }
         usage = event.usage.or(usage);
         let Some(choice) = event.choices.into_iter().flatten().next() else { continue };
         let reason = choice.finish_reason.filter(|reason| !reason.is_empty());
         let came_to_end = reason.map(|reason| !INTERRUPTIONS.contains(&reason.as_str()));
         is_finished = came_to_end.or(is_finished).or(is_whole.then_some(true));
-        let text = choice.delta.and_then(|delta| opening.pass(delta.content?));
+        let text = choice.delta.or(choice.message).and_then(|delta| opening.pass(delta.content?));
         if text.is_some_and(|text| on_text(&text).is_break()) {
             return Ok(Reply { is_finished: false, usage });
         }
     }
     let cut_short = || Failure::CutShort("the stream closed without a last event".into());
     Ok(Reply { is_finished: is_finished.ok_or_else(cut_short)?, usage })
+}
+
+/// The status has been sent by the time that a stream fails.
+fn failure(client: &Client, error: &Value) -> Failure {
+    Failure::of_status(500, client.complaint(error), None)
 }
 
 /// Holds back the start of a reply, which may be white space and a reasoning model's thoughts.

@@ -102,6 +102,15 @@ fn each_prefix_is_added_once() {
 }
 
 #[test]
+fn a_default_prompt_that_is_for_queries_goes_before_no_passage() {
+    let (plain, prompted) = (Tiny::new(), Tiny::new());
+    let config = json!({"prompts": {"query": "q "}, "default_prompt_name": "query"});
+    prompted.write("config_sentence_transformers.json", config);
+    assert_eq!(vector(&prompted, "x", Role::Query), vector(&plain, "q x", Role::Query));
+    assert_eq!(vector(&prompted, "x", Role::Passage), vector(&plain, "x", Role::Passage));
+}
+
+#[test]
 fn a_pack_is_reused_while_whole_and_rebuilt_when_not() {
     let tiny = Tiny::new();
     let expected = vector(&tiny, "text", Role::Passage);

@@ -23,6 +23,7 @@ struct Hub {
     locations: Locations,
     requests: Arc<Mutex<Vec<String>>>,
     cut_weights: Arc<AtomicBool>,
+    busy_once: Arc<AtomicBool>,
 }
 
 impl Hub {
@@ -30,7 +31,9 @@ impl Hub {
         let (tiny, listener) = (Tiny::new(), TcpListener::bind("127.0.0.1:0").unwrap());
         let endpoint = format!("http://{}", listener.local_addr().unwrap());
         let locations = Locations { endpoint, offline: false, ..tiny.locations.clone() };
-        let hub = Self { tiny, locations, requests: Arc::default(), cut_weights: Arc::default() };
+        let (requests, cut_weights, busy_once) = Default::default();
+        let hub = Self { tiny, locations, requests, cut_weights, busy_once };
+        let busy = hub.busy_once.clone();
         let (folder, requests, cut) =
             (hub.tiny.folder(), hub.requests.clone(), hub.cut_weights.clone());
         thread::spawn(move || {
@@ -45,6 +48,7 @@ impl Hub {
                 let (status, body) = match file
                     .and_then(|(_, file)| fs::read(folder.join(file)).ok())
                 {
+                    _ if busy.swap(false, Ordering::SeqCst) => ("429 Busy".to_owned(), vec![]),
                     Some(body) => (format!("200 OK\r\nx-repo-commit: {COMMIT}"), body),
                     None if path.starts_with("/team/old/") => {
                         (format!("307 Moved\r\nlocation: {}", path.replace("old", "tiny")), vec![])
@@ -102,6 +106,25 @@ fn first_loads_at_the_same_time_share_one_download() {
         }
     });
     assert_eq!(hub.requests_with("model.safetensors"), 1);
+}
+
+#[test]
+fn a_file_that_another_client_left_out_of_the_cache_is_fetched() {
+    let (hub, prompts) = (Hub::start(), "config_sentence_transformers.json");
+    hub.tiny.write(prompts, json!({"prompts": {"query": "q "}}));
+    let fingerprint = || hub.load("team/tiny").unwrap().profile().fingerprint.clone();
+    let whole = fingerprint();
+    let snapshot = hub.locations.hub_cache.join("models--team--tiny/snapshots").join(COMMIT);
+    fs::remove_file(snapshot.join(prompts)).unwrap();
+    assert_eq!(fingerprint(), whole);
+}
+
+#[test]
+fn a_busy_hub_is_asked_again() {
+    let hub = Hub::start();
+    hub.busy_once.store(true, Ordering::SeqCst);
+    hub.load("team/tiny").unwrap();
+    assert_eq!(hub.requests_with("HEAD"), 2);
 }
 
 #[test]

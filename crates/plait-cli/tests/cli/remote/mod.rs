@@ -3,6 +3,7 @@
 mod asking;
 mod citations;
 mod contexts;
+mod dialects;
 mod embedding;
 mod evaluation;
 mod failures;
