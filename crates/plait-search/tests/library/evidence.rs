@@ -249,6 +249,16 @@ fn bm25_loses_weight_when_no_passage_holds_much_of_the_query() {
 }
 
 #[test]
+fn a_word_shared_by_chance_does_not_outrank_a_paraphrase() {
+    let index = Scratch::embedded_by(minilm()).holding(documents([
+        ("leave", "Parental leave lasts sixteen weeks."),
+        ("laptop", "A new laptop takes some time to arrive."),
+        ("lunch", "The canteen serves hot meals."),
+    ]));
+    assert_eq!(index.ask(&Query::new("time off for a new baby")).ranking[0].item.document, "leave");
+}
+
+#[test]
 fn the_reranker_reorders_its_window_and_reports_what_it_could_not_read() {
     let folder = tempfile::tempdir().unwrap();
     let reranker = LocalReranker::load_from(plait::DEFAULT_RERANKER, &locations()).unwrap();
