@@ -121,3 +121,27 @@ impl Bits {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{Level, dispatch};
+
+    use super::*;
+
+    #[test]
+    fn testing_many_slots_at_once_agrees_with_testing_each() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let members: Vec<u16> = (0..=u16::MAX).filter(|_| random.bool()).collect();
+        let set = Bits::of(&members);
+        for span in [32, 100, 1_000, 5_000, 65_536].repeat(20) {
+            let start = random.usize(0..=MAX_SLOTS - span);
+            let mut slots = [0; 32].map(|_| (start + random.usize(0..span)) as u16);
+            slots.sort_unstable();
+            let bit = |(at, slot)| u64::from(members.binary_search(slot).is_ok()) << at;
+            let expected: u64 = slots.iter().enumerate().map(bit).sum();
+            for level in [Level::new(), Level::baseline()] {
+                assert_eq!(dispatch!(level, simd => set.contains_each(simd, &slots)), expected);
+            }
+        }
+    }
+}
