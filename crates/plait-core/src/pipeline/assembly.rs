@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::branches::Branches;
 use super::evidence::Ranking;
@@ -13,7 +13,7 @@ use super::texts::Texts;
 use crate::Result;
 use crate::fusion::Scored;
 use crate::passage::{Candidate, Passage, PassageRef};
-use crate::response::{Because, Hit, Source};
+use crate::response::{Because, Hit, Ranks, Source};
 use crate::trace::Loss;
 
 /// An overlapping passage joins a hit if it ranks at most this far below it.
@@ -46,13 +46,15 @@ pub(super) struct Assembler<'a> {
     ranking: &'a Ranking,
     branches: &'a Branches<'a>,
     texts: &'a Texts<'a>,
+    alike: Alike,
     used: FxHashSet<PassageRef>,
     entries: Vec<Entry>,
 }
 
 impl<'a> Assembler<'a> {
     pub fn new(ranking: &'a Ranking, branches: &'a Branches<'a>, texts: &'a Texts<'a>) -> Self {
-        Self { ranking, branches, texts, used: FxHashSet::default(), entries: Vec::new() }
+        let alike = Alike::new(&ranking.candidates);
+        Self { ranking, branches, texts, alike, used: FxHashSet::default(), entries: Vec::new() }
     }
 
     /// The first `wanted` hits, and every candidate in the order that they imply.
@@ -64,9 +66,11 @@ impl<'a> Assembler<'a> {
             }
             if !self.used.contains(&candidate.item) {
                 let because = self.ranking.reasons.get(&candidate.item).cloned();
-                self.add_with_companions(candidate, because, &candidates[rank + 1..], wanted)?;
+                self.add_with_companions(candidate, because, rank + 1, wanted)?;
             }
         }
+        let ranks = self.branches.ranks(self.entries.iter().map(|entry| &entry.passage));
+        self.entries.iter_mut().zip(ranks).for_each(|(entry, ranks)| entry.hit.ranks = ranks);
         let mut order = Vec::with_capacity(candidates.len());
         for Entry { hit, passage, absorbed, .. } in &self.entries {
             let passages = std::iter::once(passage).chain(absorbed.iter().map(|(other, _)| other));
@@ -77,11 +81,12 @@ impl<'a> Assembler<'a> {
         Ok((self.entries, order))
     }
 
+    /// They may absorb the candidates from the place `below` on.
     fn add_with_companions(
         &mut self,
         candidate: &Candidate,
         because: Option<Because>,
-        below: &[Candidate],
+        below: usize,
         wanted: usize,
     ) -> Result<()> {
         let mut score = candidate.score;
@@ -114,7 +119,7 @@ impl<'a> Assembler<'a> {
         passage: PassageRef,
         score: f64,
         because: Option<Because>,
-        below: &[Candidate],
+        below: usize,
     ) -> Result<Entry> {
         self.used.insert(passage.clone());
         let text = self.texts.get(&passage)?;
@@ -129,15 +134,18 @@ impl<'a> Assembler<'a> {
             lines: text.lines,
             page: text.page,
             score,
-            ranks: self.branches.ranks(&passage),
+            ranks: Ranks::default(),
             metadata: text.metadata.clone(),
             because,
             merged: Vec::new(),
             duplicates: Vec::new(),
         };
         let mut absorbed = Vec::new();
-        for (distance, Scored { item: other, .. }) in below.iter().enumerate() {
-            let overlaps = distance < MERGE_REACH
+        let near = below..self.ranking.candidates.len().min(below + MERGE_REACH);
+        let far = self.alike.places(passage.text_hash).filter(|&place| place >= near.end);
+        for place in near.clone().chain(far) {
+            let other = &self.ranking.candidates[place].item;
+            let overlaps = near.contains(&place)
                 && other.document == passage.document
                 && (other.start < hit.end && hit.start < other.end);
             if !(overlaps || other.text_hash == passage.text_hash) || self.used.contains(other) {
@@ -159,6 +167,29 @@ impl<'a> Assembler<'a> {
             absorbed.push((other.clone(), loss));
         }
         Ok(Entry { hit, passage, absorbed, requires: Vec::new() })
+    }
+}
+
+/// The candidates by the hash of their text, so that finding copies is not quadratic.
+struct Alike {
+    first: FxHashMap<u32, usize>,
+    /// For each candidate, the next with the same hash.
+    next: Vec<Option<usize>>,
+}
+
+impl Alike {
+    fn new(candidates: &[Candidate]) -> Self {
+        let mut first = FxHashMap::with_capacity_and_hasher(candidates.len(), Default::default());
+        let mut next = vec![None; candidates.len()];
+        for (place, candidate) in candidates.iter().enumerate().rev() {
+            next[place] = first.insert(candidate.item.text_hash, place);
+        }
+        Self { first, next }
+    }
+
+    /// They ascend.
+    fn places(&self, text_hash: u32) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.first.get(&text_hash).copied(), |&place| self.next[place])
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::slice;
 
+use rustc_hash::FxHashMap;
+
 use super::search::Search;
 use super::timed;
 use crate::Result;
@@ -84,13 +86,19 @@ impl<'a> Branches<'a> {
         missing.map(|(identifier, _)| identifier.text.clone()).collect()
     }
 
-    pub fn ranks(&self, passage: &PassageRef) -> Ranks {
-        let rank = |list| position(list, passage).map(|index| index + 1);
-        Ranks {
-            exact: rank(self.exact()),
-            lexical: rank(self.lexical()),
-            dense: rank(self.dense()),
+    /// Where each of `passages` stands in the branches.
+    pub fn ranks<'p>(&self, passages: impl Iterator<Item = &'p PassageRef> + Clone) -> Vec<Ranks> {
+        let mut found: FxHashMap<u64, [Option<usize>; 3]> =
+            passages.clone().map(|passage| (passage.address.0, [None; 3])).collect();
+        for (branch, list) in [self.exact(), self.lexical(), self.dense()].into_iter().enumerate() {
+            for (rank, candidate) in (1..).zip(list) {
+                if let Some(ranks) = found.get_mut(&candidate.item.address.0) {
+                    ranks[branch] = Some(rank);
+                }
+            }
         }
+        let ranks = |[exact, lexical, dense]: [_; 3]| Ranks { exact, lexical, dense };
+        passages.map(|passage| ranks(found[&passage.address.0])).collect()
     }
 }
 
