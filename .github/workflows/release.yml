@@ -18,10 +18,10 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
+      - run: rustup update stable
       - name: Check that the tag names this version
         if: github.ref_type == 'tag'
         run: test "v$(cargo pkgid plait-cli | sed 's/.*[#@]//')" = "$GITHUB_REF_NAME"
-      - run: rustup update stable
       - run: cargo test --locked
       - run: cargo package --workspace --exclude plait-python --locked
       - uses: PyO3/maturin-action@v1
@@ -54,6 +54,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: rustup update stable
+      - run: python scripts/notices.py > LICENSE-THIRD-PARTY
       - name: Build and try the program
         run: |
           cargo build --release --locked --bin plait
@@ -109,7 +110,13 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable
-      - run: cargo publish --workspace --exclude plait-python --locked
+      # After five new crates, crates.io takes one every ten minutes. A rerun skips what is there.
+      - name: Publish each crate after those that it uses
+        run: |
+          for crate in plait-{core,text,models,store,cluster,search,eval,server,cli}; do
+            cargo info --registry crates-io "$crate@${GITHUB_REF_NAME#v}" && continue
+            cargo publish --locked -p "$crate" || { sleep 600 && cargo publish --locked -p "$crate"; }
+          done
         env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
 
