@@ -29,6 +29,7 @@ from .runs import write_runs
 from .search.corpus import DIMENSION, MODEL, PASSAGE_WORDS, write_lines
 from .search.engines import TARGET
 
+QUESTIONS = 20
 GROWTH = 10
 # Noise and the processor's caches can double a ratio.
 MAX_GROWTH = 2.5 * GROWTH
@@ -41,7 +42,7 @@ Table = dict[str, dict[str, list[Cost]]]
 
 
 class Inputs:
-    """The files of one size. All of them grow with it."""
+    """The files of one size. All but the questions grow with it."""
 
     def __init__(self, folder: Path, words: list[str], size: int) -> None:
         self.folder, self.words, self.size = folder, words, size
@@ -54,7 +55,7 @@ class Inputs:
             "records", [self.record(n) | {"vector": vectors[n].tolist()} for n in range(size)]
         )
         self.write("texts", [{"id": n, "text": self.texts[n]} for n in range(size // 500 + 1)])
-        asked = [{"text": self.queries[n], "relevant": [str(n)]} for n in range(50)]
+        asked = [{"text": self.queries[n], "relevant": [str(n)]} for n in range(QUESTIONS)]
         self.write("questions", asked)
         write_runs(folder, questions=max(1, size // 100), depth=100)
         for number, text in enumerate(self.texts):
@@ -99,8 +100,8 @@ def on_records(inputs: Inputs, copy: str, repeats: int) -> Rows:
     yield "search, k of 10,000", searches(few, k=10_000)
     yield "ask", searches(few, "ask")
     yield "get", [{"do": "get", "id": id} for id in ids]
-    yield "eval, 50 questions", [{"do": "eval", "path": inputs.path("questions")}]
-    yield "tune, 50 questions", [{"do": "tune", "path": inputs.path("questions")}]
+    yield f"eval, {QUESTIONS} questions", [{"do": "eval", "path": inputs.path("questions")}]
+    yield f"tune, {QUESTIONS} questions", [{"do": "tune", "path": inputs.path("questions")}]
     edits = [{"id": id, "text": inputs.stretch(PASSAGE_WORDS), "allow": [READER]} for id in ids]
     yield "upsert one", [{"do": "add", "documents": [record]} for record in edits]
     yield "access, one", [{"do": "access", "ids": [id], "allow": []} for id in ids]
