@@ -1,5 +1,6 @@
 //! One call's documents on their way into the store.
 
+mod admit;
 mod fill;
 
 use plait_core::access::{Access, check_readers, check_tenant};
@@ -7,7 +8,6 @@ use plait_core::document::Document;
 use plait_core::store::{
     Change, Digest, DocumentKey, Entry, IndexSettings, NewDocument, Origin, Readers, Record,
 };
-use plait_core::vector::UnitVector;
 use plait_core::{Error, Result};
 use plait_text::ReadError;
 use rayon::prelude::*;
@@ -107,7 +107,7 @@ impl<'a> Run<'a> {
 
     /// Takes a document, and says whether it was admitted.
     pub fn push(&mut self, mut incoming: Incoming) -> Result<bool> {
-        self.confirm_dimension(&incoming.document)?;
+        self.settle_rules(&incoming.document)?;
         if let Err(error) = self.admit(&mut incoming.document) {
             self.report.skipped.push(format!("{}: {error}", incoming.name()));
             // Someone meant to restrict it, so it must not stay open.
@@ -184,51 +184,6 @@ impl<'a> Run<'a> {
     fn commit(&mut self) -> Result<()> {
         let conclude = if self.options.dry_run { Batch::preview } else { Batch::commit };
         conclude(&mut self.batch, &*self.index.store, &mut self.report)
-    }
-
-    /// The recorded dimension binds only while a vector is stored, which can take a scan to learn.
-    fn confirm_dimension(&mut self, document: &Document) -> Result<()> {
-        if let Some(vector) = &document.vector
-            && !std::mem::replace(&mut self.has_met_vector, true)
-            && self.dimension != Some(vector.len())
-        {
-            self.dimension = self.index.store.dimension()?;
-        }
-        Ok(())
-    }
-
-    fn admit(&mut self, document: &mut Document) -> Result<()> {
-        if !self.is_access_stored && self.access == Access::Restricted && !self.options.dry_run {
-            let mut settings =
-                self.index.store.edit_settings(&|it| _ = it.decide_access(self.access))?;
-            self.access = settings.decide_access(self.access);
-            self.is_access_stored = true;
-        }
-        match (&document.tenant, &self.options.tenant) {
-            (Some(own), Some(flag)) if own != flag => {
-                return Err(Error::Invalid(format!(
-                    "its tenant is {own:?}, but {flag:?} was asked for; index it without --tenant"
-                )));
-            }
-            (None, flag) => document.tenant.clone_from(flag),
-            _ => {}
-        }
-        if document.allow.is_none() {
-            document.allow.clone_from(&self.options.allow);
-        }
-        self.access.admit(document)?;
-        prepare::validate(document)?;
-        match (document.vector.as_ref().map(Vec::len), self.dimension) {
-            (Some(given), Some(expected)) if given != expected => {
-                return Err(Error::VectorSize { expected, given });
-            }
-            (Some(_), None) => {
-                let vector = UnitVector::new(document.vector.as_deref().unwrap_or_default())?;
-                self.dimension = Some(vector.dimension());
-            }
-            _ => {}
-        }
-        Ok(())
     }
 
     /// Turns the group into changes, in its order.
