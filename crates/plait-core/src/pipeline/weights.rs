@@ -14,7 +14,7 @@ const RUNNERS_UP: usize = 9;
 const AMPLE_COVERAGE: f64 = 0.45;
 /// The same, if BM25 missed the passage that is nearest in meaning. That is the mark of a
 /// paraphrase, whose words other passages hold by chance.
-const AMPLE_AGAINST_MEANING: f64 = 0.7;
+const AMPLE_AGAINST_MEANING: f64 = 0.6;
 /// Neither branch is ever silenced.
 const LEAST_TRUST: f64 = 0.05;
 
