@@ -67,6 +67,13 @@ fn every_way_to_save_records_gives_the_same_documents() {
 }
 
 #[test]
+fn a_formatted_number_is_kept_as_text_with_one_warning() {
+    let rows = records("a.csv", "id;text;price\n1;One;7\n2;Two;1.234,5 €\n3;Three;2,5");
+    let warnings: Vec<_> = rows.into_iter().map(|row| row.unwrap().warning).collect();
+    assert!(matches!(&warnings[..], [None, Some(it), None] if it.contains("\"price\"")));
+}
+
+#[test]
 fn flags_name_the_columns() {
     let columns = Columns {
         id: Some("sku".into()),

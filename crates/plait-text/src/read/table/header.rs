@@ -30,6 +30,8 @@ pub(super) struct Header {
     columns: Columns,
     /// Goes with the first record.
     warning: Option<String>,
+    /// One warning about numbers is enough for a table.
+    has_warned: bool,
 }
 
 impl Header {
@@ -47,7 +49,7 @@ impl Header {
         };
         let warning = columns.unused(names.clone());
         let fields = names.map(|name| (name.to_owned(), shape(name))).collect();
-        Self { fields, columns: columns.clone(), warning }
+        Self { fields, columns: columns.clone(), warning, has_warned: false }
     }
 
     /// `None` for a row that says nothing, such as one of units, or the header again.
@@ -65,6 +67,17 @@ impl Header {
         {
             return Ok(None);
         }
+        if !self.has_warned
+            && self.warning.is_none()
+            && let Some(((name, _), cell)) =
+                pairs().find(|((_, shape), cell)| *shape == Shape::Metadata && is_formatted(cell))
+        {
+            self.has_warned = true;
+            self.warning = Some(format!(
+                "{cell:?} in the column {name:?} is kept as text, which filters with < or > pass \
+                 over; if it is a number, save it without formatting, as in 1234.5"
+            ));
+        }
         let named = self.fields.iter().zip(cells).filter(|((name, _), _)| !name.is_empty());
         let fields: Fields =
             named.map(|((name, shape), cell)| (name.clone(), shape.read(cell))).collect();
@@ -77,6 +90,15 @@ impl Header {
         let document = fields.into_document(&self.columns)?;
         Ok(Some(Record { document, line: Some(line), warning: self.warning.take() }))
     }
+}
+
+/// `1,234.5`, `1 234,5` or `$12`. What a comma means depends on the country, so it is not guessed.
+fn is_formatted(cell: &str) -> bool {
+    const MARKS: [char; 5] = [',', '$', '€', '£', '¥'];
+    cell.chars()
+        .all(|c| c.is_ascii_digit() || c.is_whitespace() || MARKS.contains(&c) || ".-".contains(c))
+        && cell.contains(MARKS)
+        && cell.contains(|c: char| c.is_ascii_digit())
 }
 
 impl Shape {
