@@ -43,7 +43,8 @@ impl Bm25 {
 
     /// The weight of a term that `holders` of the passages have. Always above zero.
     pub fn idf(&self, holders: u64) -> f32 {
-        (((self.passages - holders) as f64 + 0.5) / (holders as f64 + 0.5)).ln_1p() as f32
+        ((self.passages.saturating_sub(holders) as f64 + 0.5) / (holders as f64 + 0.5)).ln_1p()
+            as f32
     }
 
     /// The summands of `clauses`, which so many `holders` meet, with the highest ceiling first.

@@ -10,3 +10,4 @@ mod documents;
 mod judgments;
 mod mutants;
 mod queries;
+mod segments;

@@ -101,7 +101,7 @@ fn score_likely(
 fn score(parts: &[Part], query: &UnitVector, spots: &[Spot], best: &mut Top) -> Result<()> {
     let mut vectors = Vec::with_capacity(spots.len());
     for spot in spots {
-        vectors.push(parts[usize::from(spot.part)].segment.vector(spot.slot)?);
+        vectors.push(parts[usize::from(spot.part)].segment.vector(spot.slot, query.dimension())?);
     }
     vectors.iter().take(LOOKAHEAD).for_each(|vector| prefetch(vector));
     // Offering has unpredictable branches, which would hold up the loads.

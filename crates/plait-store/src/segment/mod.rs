@@ -97,7 +97,8 @@ impl<'a> Name<'a> {
     #[inline]
     pub fn passage(&self) -> Result<PassageRef> {
         let Place { start, end, tag, text_hash, .. } = *self.place;
-        let document = str::from_utf8(self.id).map_err(|_| self.segment.damage())?.into();
+        let document = str::from_utf8(self.id).ok().filter(|_| start <= end);
+        let document = document.ok_or_else(|| self.segment.damage())?.into();
         let address = Address(self.segment.rows.start + u64::from(self.slot));
         Ok(PassageRef { document, start, end, tag: Tag(tag), text_hash, address })
     }
@@ -192,7 +193,7 @@ impl Segment {
             let slots = self.file.slice(Section::PostingSlots, range.clone())?;
             let strengths = self.file.slice(Section::PostingStrengths, range)?;
             prefetch(&slots[..slots.len().min(PREFETCHED_POSTINGS)]);
-            prefetch(&strengths[..1]);
+            prefetch(strengths.get(..1).ok_or_else(|| self.damage())?);
             Ok((place, Postings { slots, strengths }))
         };
         table.find(terms.iter().map(|term| term.0))?.into_iter().map(postings).collect()
@@ -215,15 +216,22 @@ impl Segment {
                 Bound::Unbounded => range.len(),
             };
             let runs = range.start + from..range.start + to.max(from);
-            for run in self.file.slice::<Run>(Section::Runs, runs)? {
-                bits.insert(run.slots());
-            }
+            let runs = self.file.slice::<Run>(Section::Runs, runs)?;
+            self.check(runs.iter().copied())?;
+            runs.iter().for_each(|run| bits.insert(run.slots()));
         }
         Ok(bits)
     }
 
     pub fn versions(&self) -> Result<&[Version]> {
-        self.file.all(Section::Versions)
+        let versions: &[Version] = self.file.all(Section::Versions)?;
+        self.check(versions.iter().map(|version| version.run))?;
+        Ok(versions)
+    }
+
+    fn check(&self, runs: impl Iterator<Item = Run>) -> Result<()> {
+        let last = runs.fold(0, |last, run| last.max(run.first).max(run.last));
+        if usize::from(last) < self.slots() { Ok(()) } else { Err(self.damage()) }
     }
 
     pub fn dimension(&self) -> usize {
@@ -236,9 +244,12 @@ impl Segment {
     }
 
     #[inline]
-    pub fn vector(&self, slot: u16) -> Result<&[i16]> {
-        let start = usize::from(slot) * self.dimension();
-        self.file.slice(Section::Vectors, start..start + self.dimension())
+    pub fn vector(&self, slot: u16, dimension: usize) -> Result<&[i16]> {
+        if dimension != self.dimension() {
+            return Err(self.damage());
+        }
+        let start = usize::from(slot) * dimension;
+        self.file.slice(Section::Vectors, start..start + dimension)
     }
 
     /// A whole section that has `each` items for every slot.
