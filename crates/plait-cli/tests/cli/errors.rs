@@ -145,6 +145,11 @@ fn a_write_that_does_not_fit_keeps_the_old_state() {
         within(blocks, &["index", "more.jsonl"]).fails(&["as it was", "free disk space"]);
         assert_whole(&folder, &["a"]);
     }
+    // Here the segment fits, and only the commit after it does not.
+    folder
+        .write_lines("wide.jsonl", &[json!({"id": 1, "text": "b", "series": "s".repeat(1 << 20)})]);
+    within(400, &["index", "wide.jsonl"]).fails(&["as it was"]);
+    assert_eq!(folder.path(".plait/derived").read_dir().unwrap().count(), 1);
     folder.run(&["index", "more.jsonl"]).exits(0);
     folder.run(&["delete", "0"]).exits(0);
     within(100, &["compact"]).fails(&["free disk space"]);

@@ -81,12 +81,16 @@ impl Writer<'_> {
             return Ok(());
         }
         self.state.generation += 1;
-        let obsolete = self.update_segments()?;
-        self.state.save(&self.connection)?;
-        self.connection.commit()?;
-        for span in obsolete {
+        let mut built = Vec::new();
+        let outcome = self.update_segments(&mut built).and_then(|obsolete| {
+            self.state.save(&self.connection)?;
+            self.connection.commit().map(|()| obsolete)
+        });
+        // A write that did not fit must not leave the disk fuller than it found it.
+        for span in outcome.as_ref().unwrap_or(&built) {
             std::fs::remove_file(span.path(&self.store.folder)).ok();
         }
+        outcome?;
         self.store.database.recycle_log();
         Ok(())
     }

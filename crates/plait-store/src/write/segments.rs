@@ -87,8 +87,9 @@ impl Writer<'_> {
         }
     }
 
-    /// Builds and lists the segments of the new state. Gives those that it no longer needs.
-    pub(super) fn update_segments(&mut self) -> Result<Vec<Span>> {
+    /// Lists the segments of the new state, and notes those that it has `built` for that. Gives the
+    /// ones that are no longer needed.
+    pub(super) fn update_segments(&mut self, built: &mut Vec<Span>) -> Result<Vec<Span>> {
         let planned = self.settle()?;
         let mut obsolete = Vec::new();
         for (span, before) in self.spans.iter().zip(&self.listed) {
@@ -107,6 +108,7 @@ impl Writer<'_> {
                 let (draft, live) = builder.build(rows.clone(), stamp)?;
                 let span = Span { rows, stamp, live };
                 draft.save(&span.path(&self.store.folder))?;
+                built.push(span.clone());
                 span.save(&self.connection)?;
             }
         }
