@@ -130,10 +130,10 @@ def on_files(inputs: Inputs) -> Rows:
     away.rename(last)
 
 
-def measure(interface: Interface, rows: Rows, table: Table) -> None:
+def measure(interface: Interface, rows: Rows, table: Table, without: list[str]) -> None:
     """Each row has a new process, so that the peak memory is its own."""
     for name, calls in rows:
-        if interface.offers(calls[0]["do"]):
+        if interface.offers(calls[0]["do"]) and name not in without:
             interface.start()
             with closing(interface):
                 seconds, megabytes = zip(*map(interface.measure, calls), strict=True)
@@ -172,6 +172,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=9, help="of each quick call")
     parser.add_argument("--release", type=Path, default=TARGET / "release")
     parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=list(INTERFACES))
+    parser.add_argument("--without", nargs="+", default=[], metavar="ROW", help="such as compact")
     given = parser.parse_args()
     if given.documents < max(100, 10 * given.repeats):
         parser.error("give at least 100 documents, and ten for each repeat")
@@ -179,8 +180,8 @@ def main() -> None:
     sources = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
     words = re.findall(r"\S*\w\S*", " ".join(path.read_text(errors="ignore") for path in sources))
     table: Table = defaultdict(lambda: defaultdict(list))
-    stem = f"{given.place.rstrip('/')}/operations-{secrets.token_hex(4)}"
-    index, copy = stem, f"{stem}-copy"
+    index = f"{given.place.rstrip('/')}/operations-{secrets.token_hex(4)}"
+    copy = f"{index}-copy"
     with tempfile.TemporaryDirectory() as scratch:
         command = Command(given.release, index, MODEL)
         for size in (given.documents, GROWTH * given.documents):
@@ -190,11 +191,12 @@ def main() -> None:
                     if not kind.offers("load"):
                         command.measure({"do": "load", "path": inputs.path("records")})
                     rows = on_records(inputs, copy, given.repeats)
-                    measure(kind(given.release, index, MODEL), rows, table)
+                    measure(kind(given.release, index, MODEL), rows, table, given.without)
                     command.drop(index)
                     # With a model, a sync would only time that model.
                     if kind.offers("sync"):
-                        measure(kind(given.release, index, "none"), on_files(inputs), table)
+                        rows = on_files(inputs)
+                        measure(kind(given.release, index, "none"), rows, table, given.without)
                 finally:
                     command.drop(index, copy)
             shutil.rmtree(inputs.folder)
