@@ -54,7 +54,7 @@ pub fn check(global: &Global) -> Result<Status> {
     global.print(&report, || match (report.problems.len(), report.rebuilt_segments) {
         (0, 0) => "the index is sound".into(),
         (0, rebuilt) => format!("the index is sound; {} rebuilt", count(rebuilt, "derived file")),
-        _ => "the index is damaged; restore a backup, or index the sources again".into(),
+        _ => "the index is damaged; restore a backup, or delete and re-add what is named".into(),
     })?;
     Ok(Status::succeeded(report.problems.is_empty()))
 }
