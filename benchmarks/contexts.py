@@ -1,7 +1,7 @@
 """Prints what model-written contexts do for retrieval.
 
     python scripts/llama_server.py &
-    python benchmarks/contexts.py target/release/plait DATA --llm URL --files 30 --work indexes
+    python -m benchmarks.contexts target/release/plait DATA --llm URL --files 20 --work indexes
 
 DATA is in BEIR's layout, with judged chunks in corpus.jsonl that name their file in
 `metadata.document`, and the whole files in documents.jsonl. The files are indexed twice, with the
@@ -19,18 +19,14 @@ from typing import Any
 
 from scipy.stats import ttest_rel
 
+from benchmarks.quality import read_lines, write_lines
+
 VARIANTS = ["lexical", "dense", "auto"]
 METRICS = ["ndcg@10", "recall@5", "recall@20"]
 # About the size of the judged chunks.
 CHUNK_TOKENS = 200
 # The server that the script starts is slow, and takes one request at a time.
 SETTINGS = "llm.parallel = 1\nremote.timeout_ms = 1_800_000\n"
-
-Json = dict[str, Any]
-
-
-def read_lines(path: Path) -> list[Json]:
-    return [json.loads(line) for line in path.read_bytes().splitlines()]
 
 
 def write_part(data: Path, count: int | None, work: Path) -> None:
@@ -52,8 +48,8 @@ def write_part(data: Path, count: int | None, work: Path) -> None:
         for query in read_lines(data / "queries.jsonl")
         if all(judged[query["_id"]])
     ]
-    for name, records in [("files.jsonl", files), ("questions.jsonl", questions)]:
-        (work / name).write_text("".join(json.dumps(record) + "\n" for record in records))
+    write_lines(work / "files.jsonl", files)
+    write_lines(work / "questions.jsonl", questions)
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """Prints the table of retrieval quality, under the default model and settings.
 
-    python benchmarks/quality.py target/release/plait DATA/* --work indexes
+    python -m benchmarks.quality target/release/plait DATA/* --work indexes
 
 Each data set is a folder in BEIR's layout. Its index is kept in the work folder, so a second run
 embeds nothing. The reranker, which is slow, reads a seeded sample of each set's questions.
@@ -16,27 +16,35 @@ from typing import Any
 VARIANTS = ["lexical", "dense", "hybrid-rrf", "hybrid-convex", "auto"]
 METRICS = ["ndcg@10", "hit@1", "all-evidence@5", "recall@20"]
 
-Report = dict[str, Any]
+Json = dict[str, Any]
 
 
-def evaluate(plait: Path, data: Path, index: Path, *flags: str) -> Report:
+def read_lines(path: Path) -> list[Json]:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def write_lines(path: Path, records: list[Json]) -> None:
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
+def evaluate(plait: Path, data: Path, index: Path, *flags: str) -> Json:
     command = [plait, "eval", data, "--index", index, "--json", "--metrics", ",".join(METRICS)]
     done = subprocess.run([*map(str, command), *flags], check=True, stdout=subprocess.PIPE)
-    report: Report = json.loads(done.stdout)
+    report: Json = json.loads(done.stdout)
     report["variants"] = {variant["name"]: variant for variant in report["variants"]}
     return report
 
 
-def ndcg(report: Report, variant: str) -> float:
+def ndcg(report: Json, variant: str) -> float:
     return float(report["variants"][variant]["overall"]["metrics"]["ndcg@10"])
 
 
-def rerank_effect(sample: Report) -> str:
+def rerank_effect(sample: Json) -> str:
     gain = ndcg(sample, "rerank") - ndcg(sample, "auto")
     return f"{gain:+.3f} (p {sample['comparisons'][0]['p']:.2f})"
 
 
-def refusals(summary: Report) -> list[str]:
+def refusals(summary: Json) -> list[str]:
     counts = summary["refusals"]
     pairs = [(counts["right"], counts["unanswerable"]), (counts["wrong"], counts["answerable"])]
     return [f"{part / whole:.1%} of {whole}" if whole else "" for part, whole in pairs]

@@ -8,24 +8,17 @@ with the same ids in all. Every other article is indexed, so half of the questio
 
 import argparse
 import csv
-import json
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from benchmarks.quality import evaluate, ndcg, print_table, refusals
+from benchmarks.quality import Json, evaluate, ndcg, print_table, read_lines, refusals, write_lines
 
 # The language of the questions, and that of the text.
 CROSSINGS = ["en en", "de en", "zh en", "ar en", "en de", "en zh", "en ar"]
 
-Json = dict[str, Any]
 # A name, documents, questions and whether to rerank too.
 Case = tuple[str, list[Json], list[Json], bool]
-
-
-def read_lines(path: Path) -> list[Json]:
-    return [json.loads(line) for line in path.read_bytes().splitlines()]
 
 
 def question(text: str, document: str, corpus: list[Json]) -> Json:
@@ -81,8 +74,8 @@ def main() -> None:
         folder = arguments.work / f"refusals-{name.split()[-1]}"
         folder.mkdir(parents=True, exist_ok=True)
         numbered = [{"id": str(number), **it} for number, it in enumerate(questions)]
-        for file, records in [("corpus.jsonl", corpus), ("questions.jsonl", numbered)]:
-            (folder / file).write_text("".join(json.dumps(record) + "\n" for record in records))
+        write_lines(folder / "corpus.jsonl", corpus)
+        write_lines(folder / "questions.jsonl", numbered)
         command = [plait, "index", folder / "corpus.jsonl", "--index", folder / "index"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         flags = ["--variants", "dense,auto,rerank" if rerank else "dense,auto"]
