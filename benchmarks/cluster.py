@@ -23,12 +23,13 @@ import numpy as np
 
 from .search import corpus as corpora
 from .search.corpus import SHARES, Batch, Corpus
-from .search.engines import DATA, PLAIT, ROOT, TARGET, Engine, Query, build_plait
+from .search.engines import DATA, PLAIT, ROOT, Engine, Query, build_plait
 
 PORT = 19220
 SHARDS, DEPTH, K, RRF_CONSTANT = 3, 100, 10, 60
 MODES = ["lexical", "dense", "hybrid"]
 WARM_UP = 20
+WARM_UP_PASSAGES = 15_000
 
 # Without the k-NN plugin, a script is the only way to compare vectors.
 DOT_PRODUCT = """
@@ -147,6 +148,14 @@ def speed(plait: Path, url: str, passages: int, count: int) -> None:
     queries = (Query(text, vector.tolist()) for text, vector in zip(texts, vectors, strict=True))
     with Engine(PLAIT, corpus, "beside-cluster") as local, Engine(PLAIT, corpus) as remote:
         plain = Plain(corpus)
+        # Otherwise the first to be indexed would pay for compiling the JVM's code.
+        few = Corpus(corpus.folder, min(passages, WARM_UP_PASSAGES))
+        Plain(few).build()
+        remote.ask(
+            "build", **remote.place | {"index": f"{url}/few", "passages": few.size}, embed=False
+        )
+        Connection().call("DELETE", "/plain,few")
+
         remote.place["index"] = f"{url}/plait?shards={SHARDS}&replicas=0"
         builds: dict[str, tuple[Callable[[], float], Callable[[], float]]] = {
             "embedded": (local.build, local.disk_megabytes),
@@ -205,7 +214,6 @@ def agree(plait: Path, url: str, dataset: Path, model: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--no-build", action="store_true", help="use target/release as it is")
     commands = parser.add_subparsers(dest="command", required=True)
     timing, agreement = commands.add_parser("speed"), commands.add_parser("agree")
     timing.add_argument("--passages", type=int, default=100_000)
@@ -215,7 +223,7 @@ def main() -> None:
     )
     agreement.add_argument("--model", default=corpora.MODEL)
     arguments = parser.parse_args()
-    plait = TARGET / "release/plait" if arguments.no_build else build_plait()
+    plait = build_plait()
     with node() as url:
         if arguments.command == "speed":
             speed(plait, url, arguments.passages, arguments.queries)

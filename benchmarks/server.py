@@ -197,10 +197,9 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--passages", type=int, default=REAL_PASSAGES)
-    parser.add_argument("--seconds", type=float, default=80, help="of searching during writes")
-    parser.add_argument("--built", action="store_true", help="use the release build as it is")
+    parser.add_argument("--seconds", type=float, default=40, help="of searching during writes")
     options = parser.parse_args()
-    plait = TARGET / "release/plait" if options.built else build_plait()
+    plait = build_plait()
     prepare(DATA, plait)
 
     with tempfile.TemporaryDirectory(dir=TARGET) as scratch:

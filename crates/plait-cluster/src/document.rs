@@ -124,9 +124,10 @@ pub(crate) fn vector(text: &str) -> Result<UnitVector> {
     Ok(UnitVector(bytemuck::pod_collect_to_vec(&bytes)))
 }
 
-/// A term as the field `p.terms` has it.
+/// A term as the field `p.terms` has it. Its first letter tells the term's field, so a query's
+/// forms in languages that the index hardly has fall into one small part of the dictionary.
 pub(crate) fn token(term: Term) -> String {
-    BASE64_STANDARD_NO_PAD.encode(term.0.to_le_bytes())
+    BASE64_STANDARD_NO_PAD.encode(term.0.to_be_bytes())
 }
 
 /// Sorts as passages do. Java would compare the ids themselves by UTF-16, and not by bytes.
