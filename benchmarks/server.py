@@ -158,7 +158,7 @@ async def load(
     memory = []
     while not clients.done():
         memory.append(server.megabytes("RssAnon"))
-        await asyncio.wait([clients], timeout=0.25)
+        await asyncio.wait([clients], timeout=seconds / 100)
     await clients
     p50, p99 = np.percentile(searches.seconds, [50, 99]) * 1e3
     quarters = ", ".join(f"{median(part):.0f}" for part in np.array_split(memory, 4))
