@@ -43,6 +43,8 @@ def fail_the_first(item):
         lose_the_reply,
         fail_the_first(failure(429, "rejected_execution_exception")),
         fail_the_first(failure(503, "unavailable_shards_exception")),
+        # What a node says while it is joining the cluster.
+        fail_the_first(failure(404, "index_not_found_exception")),
     ],
 )
 def test_a_write_is_repeated_until_it_is_made_and_is_counted_once(desk, answer):

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use crate::ClusterStore;
-use crate::client::persist;
 use crate::error::{ClusterError, Result};
 use crate::request::{items, push_line, read};
 
@@ -55,7 +54,7 @@ impl ClusterStore {
     /// Has every copy show all that it has.
     pub(crate) fn refresh(&self) -> Result<()> {
         let timeout = self.client.address.timeout;
-        persist(timeout, || {
+        self.persist(timeout, || {
             let reply = self.client.send("POST", &self.path("_refresh"), &[], timeout)?;
             let count = |name| read::<u64>(&reply["_shards"][name]);
             if count("failed")? > 0 || count("successful")? < self.schema.shards {

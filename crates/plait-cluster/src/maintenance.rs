@@ -7,7 +7,6 @@ use plait_core::store::{Change, CheckReport, Counts, DocumentKey, Record, Statis
 use serde_json::{Value, json};
 
 use crate::ClusterStore;
-use crate::client::persist;
 use crate::document::{self, TRUTH};
 use crate::error::{ClusterError, Result};
 use crate::labels::Label;
@@ -94,7 +93,7 @@ impl ClusterStore {
     /// Leases are renewed every half minute.
     fn await_leases(&self) -> Result<()> {
         let before = self.shard_statistics()?;
-        persist(LEASE_PATIENCE, || {
+        self.persist(LEASE_PATIENCE, || {
             let now = self.shard_statistics()?;
             for ((number, then), (_, copies)) in self.shards(&before)?.zip(self.shards(&now)?) {
                 let leases = copies.iter().flat_map(|it| list(&it["retention_leases"]["leases"]));

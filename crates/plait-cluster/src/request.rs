@@ -28,6 +28,22 @@ impl ClusterStore {
         format!("{}/{api}", self.schema.meta.alias)
     }
 
+    /// Repeats `attempt` while the cluster is unavailable. A node that is just joining says of any
+    /// index that it is gone, so that is believed only from the cluster manager.
+    pub(crate) fn persist<T>(
+        &self,
+        patience: Duration,
+        mut attempt: impl FnMut() -> Result<T>,
+    ) -> Result<T> {
+        persist(patience, || match attempt() {
+            Err(ClusterError::Dropped) => {
+                self.client.send("GET", &self.schema.meta.alias, &[], patience)?;
+                Err(ClusterError::Unavailable("a node does not know the index yet".into()))
+            }
+            outcome => outcome,
+        })
+    }
+
     /// Runs `searches` in one round trip.
     pub(crate) fn search_all(&self, searches: Vec<Value>) -> Result<Vec<Value>> {
         let (wanted, timeout) = (searches.len(), self.client.address.timeout);
@@ -40,7 +56,7 @@ impl ClusterStore {
             push_line(&mut body, &header);
             push_line(&mut body, &search);
         }
-        persist(timeout.min(SEARCH_PATIENCE), || {
+        self.persist(timeout.min(SEARCH_PATIENCE), || {
             let reply = self.client.send("POST", &self.path("_msearch"), &body, timeout)?;
             let replies = items(reply, "responses", wanted)?;
             replies.iter().try_for_each(|reply| self.check_complete(reply))?;
@@ -59,7 +75,7 @@ impl ClusterStore {
         let mut documents = Vec::with_capacity(ids.len());
         for ids in ids.chunks(crate::lookup::PAGE) {
             let body = json!({ "ids": ids }).to_string();
-            documents.extend(persist(timeout, || {
+            documents.extend(self.persist(timeout, || {
                 let reply = self.client.send("POST", &path, body.as_bytes(), timeout)?;
                 let found = items(reply, "docs", ids.len())?.into_iter().map(|item| {
                     ClusterError::check_item(&item)?;

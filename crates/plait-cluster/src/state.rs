@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 use crate::ClusterStore;
 use crate::bulk::{Action, Shown};
-use crate::client::persist;
 use crate::document::json_text;
 use crate::error::{ClusterError, Result};
 use crate::request::{field, hits};
@@ -83,7 +82,7 @@ impl ClusterStore {
         parse: impl Fn(Option<&Value>) -> Result<T>,
         edit: impl Fn(&mut T),
     ) -> Result<T> {
-        persist(self.client.address.timeout, || {
+        self.persist(self.client.address.timeout, || {
             let stored = self.get_note(id)?;
             let mut note = parse(stored.as_ref())?;
             edit(&mut note);

@@ -14,7 +14,6 @@ use serde_json::Value;
 
 use crate::ClusterStore;
 use crate::bulk::{Action, Shown};
-use crate::client::persist;
 use crate::document::{self, Head, TRUTH};
 use crate::error::{ClusterError, Result};
 use crate::labels::{self, Label, id_of};
@@ -138,7 +137,7 @@ impl ClusterStore {
         let work = || -> Result<()> {
             while let Some(jobs) = next() {
                 let attempt = || self.attempt(jobs, access, additions);
-                let outcome = persist(self.client.address.timeout, attempt);
+                let outcome = self.persist(self.client.address.timeout, attempt);
                 outcome.inspect_err(|_| while next().is_some() {})?;
             }
             Ok(())
