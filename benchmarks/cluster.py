@@ -71,6 +71,8 @@ class Connection(http.client.HTTPConnection):
         while self.call("GET", f"/{index}/_stats")["_all"]["total"]["merges"]["current"]:
             time.sleep(0.5)
         self.call("POST", f"/{index}/_flush")
+        # A shard measures its size at most this often.
+        time.sleep(10)
         store = self.call("GET", f"/{index}/_stats")["_all"]["total"]["store"]
         return float(store["size_in_bytes"] / 1e6)
 
