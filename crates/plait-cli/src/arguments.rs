@@ -11,11 +11,13 @@ use plait::{
 };
 use serde::de::value::StrDeserializer;
 
+pub const DEFAULT_INDEX: &str = ".plait";
+
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
     /// The index's folder, or its URL on an OpenSearch cluster: https://HOST:PORT/NAME
-    #[arg(long, global = true, default_value = ".plait", value_name = "DIR|URL")]
+    #[arg(long, global = true, default_value = DEFAULT_INDEX, value_name = "DIR|URL")]
     // A URL may hold a password.
     #[arg(env = "PLAIT_INDEX", hide_env_values = true)]
     pub index: PathBuf,

@@ -7,7 +7,7 @@ use clap::Args;
 use plait::{Index, Options, Timestamp};
 use plait_eval::{Dataset, Plan, Selection};
 
-use crate::arguments::{Global, Ranking, Who};
+use crate::arguments::{DEFAULT_INDEX, Global, Ranking, Who};
 use crate::corpus::Corpus;
 use crate::output::{self, Status};
 
@@ -80,7 +80,7 @@ impl Experiment {
     pub fn open(&self, global: &Global, dataset: &Dataset) -> Result<(Index, Status)> {
         dataset.check_searchable()?;
         // The default index may lie there for any reason, but another was chosen.
-        let is_chosen = global.index != Path::new(".plait") && Index::exists(&global.index)?;
+        let is_chosen = global.index != Path::new(DEFAULT_INDEX) && Index::exists(&global.index)?;
         self.corpus.open(global, dataset.corpus.as_deref().filter(|_| !is_chosen))
     }
 }

@@ -42,7 +42,7 @@ impl Bm25 {
     }
 
     /// The weight of a term that `holders` of the passages have. Always above zero.
-    pub fn idf(&self, holders: u64) -> f32 {
+    fn idf(&self, holders: u64) -> f32 {
         ((self.passages.saturating_sub(holders) as f64 + 0.5) / (holders as f64 + 0.5)).ln_1p()
             as f32
     }

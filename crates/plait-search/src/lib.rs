@@ -63,7 +63,7 @@ pub use plait_models::remote::{Completion, Llm, LlmOptions, Prompt, quoted};
 pub use plait_models::{
     DEFAULT_EMBEDDER, DEFAULT_RERANKER, FunctionEmbedder, LocalEmbedder, LocalReranker,
 };
-pub use plait_store::{FORMAT_VERSION, StoreError};
+pub use plait_store::{FORMAT_VERSION, StoreError, config_path};
 pub use plait_text::{
     ChunkOptions, Columns, QueryRecord, ReadError, ReadOptions, TextAnalyzer, document_from_json,
     read, read_queries, sentences,

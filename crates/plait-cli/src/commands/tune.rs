@@ -29,7 +29,7 @@ impl Arguments {
         let plan = Plan { metrics: vec![self.metric], ..self.experiment.plan() };
         let tuning = tune(&dataset, &index, &plan)?;
         experiment::warn(&tuning.warnings);
-        let file = index.location().join("plait.toml");
+        let file = plait::config_path(index.location());
         let ending = if !tuning.holds_up() {
             "Nothing was written.".to_owned()
         } else if self.write {
